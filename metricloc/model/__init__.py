@@ -1,0 +1,1 @@
+"""From a picture to features: the backbones, their ONNX graph, and the runtime that runs it."""

@@ -1,0 +1,130 @@
+"""A model's weights: fetched from the hub by name, or read from and written to a folder."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from metricloc.errors import MetriclocError
+from metricloc.model.spec import BACKBONES, ModelSpec
+
+FORMAT = 1
+_MANIFEST = "model.json"
+_WEIGHTS = "weights.safetensors"
+
+Weights = dict[str, NDArray[np.floating]]
+
+
+@dataclass
+class Model:
+    """`weights` has timm's names, with `pos_embed` already at the spec's grid."""
+
+    spec: ModelSpec
+    weights: Weights
+    card: dict[str, Any] = field(default_factory=dict)  # how it was trained, and its scores
+
+    def __post_init__(self) -> None:
+        # Half precision halves every map's copy. Rounding here makes all copies compute alike.
+        self.weights = {name: np.asarray(w, np.float16) for name, w in self.weights.items()}
+
+    @cached_property
+    def identity(self) -> str:
+        """A digest of the weights and preprocessing, whatever precision they later run in."""
+        digest = hashlib.sha256(json.dumps(asdict(self.spec), sort_keys=True).encode())
+        for name in sorted(self.weights):
+            digest.update(name.encode())
+            digest.update(np.ascontiguousarray(self.weights[name]).data)
+        return digest.hexdigest()[:16]
+
+    def save(self, folder: str | Path) -> None:
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        contiguous = {name: np.ascontiguousarray(w) for name, w in self.weights.items()}
+        (folder / _WEIGHTS).write_bytes(save(contiguous))
+        manifest = {
+            "format": FORMAT,
+            "identity": self.identity,
+            "spec": asdict(self.spec),
+            "card": self.card,
+        }
+        (folder / _MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+
+
+def load_model(name_or_folder: str | Path) -> Model:
+    """A backbone by name, a saved model, or a folder that holds a backbone's hub files."""
+    if isinstance(name_or_folder, str) and name_or_folder in BACKBONES:
+        return _pretrained(name_or_folder, _download(name_or_folder))
+    folder = Path(name_or_folder).expanduser()
+    if not folder.is_dir():
+        raise MetriclocError(f"{folder}: not a folder, nor one of {', '.join(BACKBONES)}")
+    try:
+        if (folder / "model.safetensors").exists():
+            return _from_hub_files(folder)
+        return _saved(folder)
+    except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+        raise MetriclocError(f"{folder}: not a whole model ({error})") from error
+
+
+def _saved(folder: Path) -> Model:
+    manifest = json.loads((folder / _MANIFEST).read_text(encoding="utf-8-sig"))
+    if manifest["format"] > FORMAT:
+        raise MetriclocError(f"{folder}: model format {manifest['format']} needs a newer metricloc")
+    model = Model(ModelSpec(**manifest["spec"]), load_file(folder / _WEIGHTS), manifest["card"])
+    if model.identity != manifest["identity"]:
+        raise ValueError(f"{_WEIGHTS} is not the file that {_MANIFEST} describes")
+    return model
+
+
+def _from_hub_files(folder: Path) -> Model:
+    config = json.loads((folder / "config.json").read_text(encoding="utf-8-sig"))
+    for name, backbone in BACKBONES.items():
+        if backbone.hub_id.startswith(f"timm/{config['architecture']}."):
+            return _pretrained(name, folder / "model.safetensors")
+    raise ValueError(f"{config['architecture']} is not a supported architecture")
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    hub_id = BACKBONES[name].hub_id
+    cached = try_to_load_from_cache(hub_id, "model.safetensors")
+    if isinstance(cached, str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(hub_id, "model.safetensors"))
+    except Exception as error:  # the hub's HTTP client, and so its errors, vary with its version
+        raise MetriclocError(
+            f"{name}: cannot download huggingface.co/{hub_id} ({type(error).__name__}). The first "
+            f"use needs the network; or run `metricloc model export` on a machine that has it, "
+            f"and pass that folder as --model"
+        ) from error
+
+
+def _pretrained(name: str, path: Path) -> Model:
+    spec = ModelSpec.pretrained(name)
+    try:
+        stored = load_file(path)
+    except SafetensorError as error:
+        raise MetriclocError(f"{path}: damaged weights ({error}); fetch them again") from error
+    weights = {key: w for key, w in stored.items() if not key.startswith(("head.", "mask_"))}
+    weights["pos_embed"] = _resize_positions(stored["pos_embed"], spec)
+    return Model(spec, weights)
+
+
+def _resize_positions(positions: NDArray[np.floating], spec: ModelSpec) -> NDArray[np.floating]:
+    """(1, 1 + side * side, width) to (1, 1 + rows * cols, width); the class token's stays."""
+    side = round((positions.shape[1] - 1) ** 0.5)
+    planes = positions[0, 1:].T.reshape(-1, side, side).astype(np.float32)
+    size = (spec.cols, spec.rows)
+    resized = np.stack([cv2.resize(p, size, interpolation=cv2.INTER_CUBIC).ravel() for p in planes])
+    return np.concatenate([positions[:, :1], resized.T[None]], axis=1)
