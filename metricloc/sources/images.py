@@ -1,0 +1,98 @@
+"""JPEG, PNG and the other picture formats, from files and from messages.
+
+Pillow decodes them because it reads the size before the pixels, and fails on a truncated JPEG
+where OpenCV returns a half-grey picture and writes to standard error.
+"""
+
+from __future__ import annotations
+
+import warnings
+from io import BytesIO
+from pathlib import Path
+
+import cv2
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+
+from metricloc.errors import ImageError
+from metricloc.sources.frame import Image, Size
+from metricloc.sources.limits import MAX_IMAGE_BYTES, MAX_PIXELS, check_pixels, read_whole
+from metricloc.sources.pixels import ENCODINGS, BitDepth, Samples, to_rgb
+
+# Pillow's own limit is below a phone's largest photo, and its warnings about odd EXIF data name
+# no file. `catch_warnings` is no option, as decoding runs on several threads.
+if PIL.Image.MAX_IMAGE_PIXELS:
+    PIL.Image.MAX_IMAGE_PIXELS = max(PIL.Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
+FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
+_ORIENTATION = 0x0112
+
+
+def decode_file(path: str | Path, at_least: Size | None = None) -> Image:
+    """The picture upright, as its EXIF orientation says. `at_least` is as for `Frame.load`."""
+    data = read_whole(Path(path), MAX_IMAGE_BYTES, ImageError)
+    try:
+        return samples_to_rgb(decompress(data, at_least, upright=True), BitDepth(), at_least)
+    except ImageError as error:
+        raise ImageError(f"{path}: {error}") from None
+
+
+def samples_to_rgb(samples: Samples, depth: BitDepth, at_least: Size | None) -> Image:
+    encoding = ENCODINGS["rgb8" if samples.shape[2] == 3 else "mono8"]
+    return to_rgb(samples, encoding, depth.observe(samples), at_least)
+
+
+def decompress(data: bytes, at_least: Size | None, *, upright: bool = False) -> Samples:
+    """Grey or RGB samples of 8 or 16 bits. A JPEG is reduced while it is decoded."""
+    if not data:
+        raise ImageError("the image is empty (0 bytes)")
+    try:
+        stream = BytesIO(data)
+        picture = PIL.Image.open(stream, formats=FORMATS)
+        check_pixels(*picture.size)
+        # A buffer or file that was never filled ends in zeros, which libjpeg takes for picture.
+        unfilled = picture.format == "JPEG" and data.endswith(bytes(16))
+        if unfilled and data.find(b"\xff\xd9", stream.tell()) < 0:
+            raise OSError("image file is truncated")
+        deep_colour = picture.mode in ("RGB", "RGBA") and ";16" in str(picture.tile)
+        orientation = picture.getexif().get(_ORIENTATION, 1) if upright else 1
+        if at_least:
+            width, height = (max(side, 1) for side in at_least)
+            picture.draft(None, (height, width) if orientation in (5, 6, 7, 8) else (width, height))
+        picture.load()
+        if deep_colour and picture.format != "BMP":
+            return _deep_colour(data, upright)
+        return _samples(picture if orientation == 1 else _upright(picture))
+    except ImageError:
+        raise
+    except PIL.UnidentifiedImageError:
+        raise ImageError(f"not a picture in a known format ({', '.join(FORMATS)})") from None
+    except PIL.Image.DecompressionBombError:
+        raise ImageError(f"the image is over the limit of {MAX_PIXELS:,} pixels") from None
+    except Exception as error:  # Pillow's parsers raise whatever damaged bytes lead them to.
+        raise ImageError(f"the image is damaged: {' '.join(str(error).split())}") from None
+
+
+def _upright(picture: PIL.Image.Image) -> PIL.Image.Image:
+    # Pillow writes the other tags out again after turning, and fails on any that is malformed.
+    exif = picture.getexif()
+    for tag in set(exif) - {_ORIENTATION}:
+        del exif[tag]
+    return PIL.ImageOps.exif_transpose(picture) or picture
+
+
+def _samples(picture: PIL.Image.Image) -> Samples:
+    if picture.mode == "F":
+        raise ImageError("it holds floating-point values, as a depth image does, not a picture")
+    if picture.mode.startswith("I"):
+        return np.asarray(picture).clip(0, 65535).astype(np.uint16)[..., None]
+    return np.atleast_3d(picture if picture.mode in ("L", "RGB") else picture.convert("RGB"))
+
+
+def _deep_colour(data: bytes, upright: bool) -> Samples:
+    """Pillow keeps only the high byte of 16-bit colour, which leaves 10-bit data black."""
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+    flags |= 0 if upright else cv2.IMREAD_IGNORE_ORIENTATION
+    return cv2.cvtColor(cv2.imdecode(np.frombuffer(data, np.uint8), flags), cv2.COLOR_BGR2RGB)

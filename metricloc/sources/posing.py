@@ -1,0 +1,162 @@
+"""Gives the rows of a pose file to the frames that they belong to."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from metricloc.errors import MetriclocError
+from metricloc.sources.frame import Frame, Source
+from metricloc.sources.listing import IMAGE_SUFFIXES
+from metricloc.sources.pose_columns import nanoseconds
+from metricloc.sources.pose_file import PoseFile
+from metricloc.sources.table import read_text
+from metricloc.sources.trajectory import SECOND
+
+Attach = Callable[[int, Frame], Frame]
+"""Completes the frame of that number."""
+
+_STAMP = re.compile(r"\d{9,10}\.\d+|(?<!\d)1\d{9}(?:\d{3}){0,3}(?!\d)|^\d+\.\d+$", re.ASCII)
+
+
+def pose_images(source: Source, images: Sequence[Path], file: PoseFile) -> Source:
+    if file.columns.has("image"):
+        attach = _by_name(file, [image.name for image in images], images[0].parent, source)
+    elif file.columns.has("time"):
+        stamps = _image_stamps(images, file)
+        attach = _by_time(file, (min(stamps), max(stamps)), stamps)
+    else:
+        attach = _by_order(file, len(images), [image.stem for image in images])
+    return _attached(source, file, attach)
+
+
+def pose_recording(source: Source, file: PoseFile, span: tuple[int, int]) -> Source:
+    """For a bag or video whose stamps run over `span`. Its frames' names are their numbers."""
+    if file.columns.has("time"):
+        attach = _by_time(file, span)
+    elif file.columns.has("image"):
+        attach = _by_name(file, [str(n) for n in range(source.count or 0)], source.path, source)
+    else:
+        attach = _by_order(file, source.count or 0)
+    return _attached(source, file, attach)
+
+
+def _attached(source: Source, file: PoseFile, attach: Attach) -> Source:
+    frames = partial(_each, source.frames, attach)
+    frame = file.coordinate_frame or source.coordinate_frame  # a file may hold only labels
+    return replace(source, frames=frames, coordinate_frame=frame)
+
+
+def _each(frames: Callable[[], Iterator[Frame]], attach: Attach) -> Iterator[Frame]:
+    return (attach(number, frame) for number, frame in enumerate(frames()))
+
+
+def _from_rows(file: PoseFile, rows: dict[int, int]) -> Attach:
+    """`rows` maps frame numbers to row numbers. Only what the frames need is kept."""
+    facts = {
+        number: (file.poses[row], file.columns.text(file.columns.table.rows[row], "label"))
+        for number, row in rows.items()
+    }
+
+    def attach(number: int, frame: Frame) -> Frame:
+        pose, label = facts.get(number, (None, ""))
+        return replace(frame, pose=pose or frame.pose, label=label)
+
+    return attach
+
+
+def _spellings(name: str) -> tuple[str, str, str]:
+    """A file's name as it is, in any case, and as a spreadsheet leaves it: "0007.jpg" is "7"."""
+    exact = unicodedata.normalize("NFC", name)
+    folded = exact.casefold()
+    stem, dot, suffix = folded.rpartition(".")
+    bare = stem if dot + suffix in IMAGE_SUFFIXES else folded
+    return exact, folded, (bare.lstrip("0") or "0") if bare.isdigit() else bare
+
+
+def _by_name(file: PoseFile, names: Sequence[str], folder: Path, source: Source) -> Attach:
+    table = file.columns.table
+    known: dict[tuple[int, str], list[int]] = defaultdict(list)
+    for number, name in enumerate(names):
+        for key in enumerate(_spellings(name)):
+            known[key].append(number)
+    paths = [file.columns.text(row, "image").replace("\\", "/").split("/") for row in table]
+    # One file may serve several folders that use the same names: day/1.jpg and night/1.jpg.
+    own = folder.resolve().name
+    shared = any(parts[-2:-1] == [own] for parts in paths)
+    rows: dict[int, int] = {}
+    absent = []
+    for index, (row, parts) in enumerate(zip(table, paths, strict=True)):
+        if shared and parts[-2:-1] not in ([], [own], ["."]):
+            continue
+        if not parts[-1]:
+            raise table.error(row, "the image's name is empty")
+        keys = enumerate(_spellings(parts[-1]))
+        numbers = next((known[key] for key in keys if key in known), [])
+        if len(numbers) > 1:
+            raise table.error(
+                row, f"{parts[-1]} could be {names[numbers[0]]} or {names[numbers[1]]}"
+            )
+        if not numbers:
+            absent.append(parts[-1])
+        elif file.poses[(first := rows.setdefault(numbers[0], index))] != file.poses[index]:
+            raise table.error(row, f"{parts[-1]} has another pose on line {table.rows[first].line}")
+    if not rows:
+        raise MetriclocError(
+            f"{file.path}: it names no image of {source.path}: it has {paths[0][-1]!r}, "
+            f"where the first is {names[0] if names else 'missing'!r}"
+        )
+    if absent and source.path.is_dir():
+        source.notes.append(
+            f"{file.path} names {len(absent)} images that are not there, such as {absent[0]}"
+        )
+    return _from_rows(file, rows)
+
+
+def _by_order(file: PoseFile, count: int, stems: Sequence[str] = ()) -> Attach:
+    if count == len(file.poses):
+        return _from_rows(file, {number: number for number in range(count)})
+    # KITTI numbers its images from 000000, so any subset of them still finds its rows.
+    if stems and all(re.fullmatch(r"\d{6}", s) and int(s) < len(file.poses) for s in stems):
+        return _from_rows(file, dict(enumerate(map(int, stems))))
+    raise MetriclocError(
+        f"{file.path}: {len(file.poses)} poses for {count} frames, and no image or time column "
+        "to match them by"
+    )
+
+
+def _by_time(file: PoseFile, span: tuple[int, int], stamps: Sequence[int] = ()) -> Attach:
+    trajectory = file.trajectory()
+    first, last = trajectory.span
+    if last < span[0] - SECOND or first > span[1] + SECOND:
+        raise MetriclocError(
+            f"{file.path}: its poses run from {first / SECOND:.1f} to {last / SECOND:.1f} s, but "
+            f"the frames from {span[0] / SECOND:.1f} to {span[1] / SECOND:.1f} s"
+        )
+
+    def attach(number: int, frame: Frame) -> Frame:
+        stamp = stamps[number] if stamps else frame.stamp_ns
+        return replace(frame, stamp_ns=stamp, pose=None if stamp is None else trajectory.at(stamp))
+
+    return attach
+
+
+def _image_stamps(images: Sequence[Path], file: PoseFile) -> list[int]:
+    """From the images' names, as in TUM and EuRoC, or from KITTI's times.txt."""
+    numerals = [match[0] for image in images if (match := _STAMP.search(image.stem))]
+    folder = images[0].resolve().parent
+    for times in (folder / "times.txt", folder.parent / "times.txt"):
+        if len(numerals) != len(images) and times.is_file():
+            numerals = re.findall(r"(?m)^\s*(\d+\.?\d*(?:[eE][+-]?\d\d?)?)\s*$", read_text(times))
+    stamps = [stamp for stamp in map(nanoseconds, numerals) if stamp is not None]
+    if len(stamps) != len(images):
+        raise MetriclocError(
+            f"{file.path}: its poses go by time, but the images have no stamps; name them by "
+            "their stamps, add a times.txt with a line for each, or add an image column"
+        )
+    return stamps
