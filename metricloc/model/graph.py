@@ -25,38 +25,56 @@ _CONTRIB = "com.microsoft"
 Array = NDArray[np.floating]
 
 
-def build_graph(model: Model, precision: str = "fp32", *, narrow: bool = False) -> onnx.ModelProto:
+def build_graph(
+    model: Model, precision: str = "fp32", *, narrow: bool = False, batch: int | None = None
+) -> onnx.ModelProto:
     """The graph from `image`, uint8 (B, H, W, 3) RGB, to the fields of `Features`.
 
     "int8" uses ONNX Runtime's fused CPU operators; "fp32" and "fp16" use standard ones only.
     `narrow` keeps int8 weights to 7 bits, for processors whose 8-bit products saturate.
+    `batch` fixes B.
     """
-    return _Network(model, precision, narrow).build()
+    return _Network(model, precision, narrow, batch or "batch").build()
 
 
 def export_onnx(model: Model, path: str | Path, precision: str = "fp32") -> None:
     Path(path).write_bytes(build_graph(model, precision).SerializeToString())
 
 
+def saturation_probe() -> tuple[onnx.ModelProto, dict[str, Array], float]:
+    """A graph of the largest int8 products, its input, and the value that it should give."""
+    ones = np.ones((64, 64), np.float32)
+    weights = np.full(ones.shape, 127, np.int8), np.float32(1)
+    graph = helper.make_graph(
+        [helper.make_node("DynamicQuantizeMatMul", ["x", "w", "s"], ["y"], domain=_CONTRIB)],
+        "probe",
+        *([helper.make_tensor_value_info(name, TensorProto.FLOAT, ones.shape)] for name in "xy"),
+        [numpy_helper.from_array(np.asarray(w), n) for w, n in zip(weights, "ws", strict=True)],
+    )
+    return _as_model(graph, fused=True), {"x": ones}, 127.0 * len(ones)
+
+
+def _as_model(graph: onnx.GraphProto, *, fused: bool) -> onnx.ModelProto:
+    opsets = [helper.make_opsetid("", _OPSET)] + fused * [helper.make_opsetid(_CONTRIB, 1)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+
+
 class _Network:
     """Only matrix products run in reduced precision: sums, norms and pooling stay in fp32."""
 
-    def __init__(self, model: Model, precision: str, narrow: bool) -> None:
-        self.model, self.spec = model, model.spec
+    def __init__(self, model: Model, precision: str, narrow: bool, batch: int | str) -> None:
+        self.model, self.spec, self.batch = model, model.spec, batch
         self.backbone = BACKBONES[model.spec.backbone]
         self.precision = precision
         self.levels = 63 if narrow else 127
-        opsets = [helper.make_opsetid("", _OPSET)]
-        if precision == "int8":
-            opsets.append(helper.make_opsetid(_CONTRIB, 1))
-        self.proto = helper.make_model(
-            helper.make_graph([], "metricloc", [], []), opset_imports=opsets, ir_version=8
+        self.proto = _as_model(
+            helper.make_graph([], "metricloc", [], []), fused=precision == "int8"
         )
         self.graph = self.proto.graph
 
     def build(self) -> onnx.ModelProto:
         spec, width = self.spec, self.backbone.width
-        shape = ["batch", spec.size[1], spec.size[0], 3]
+        shape = [self.batch, spec.size[1], spec.size[0], 3]
         self.graph.input.append(helper.make_tensor_value_info("image", TensorProto.UINT8, shape))
         trained = spec.descriptor == "class_token"
         tokens = self.embed("image")
@@ -67,20 +85,24 @@ class _Network:
                 if not trained:
                     return self.proto
             tokens = self.block(tokens, f"blocks.{index}")
-        tokens = self.norm(tokens, "norm")
-        self.output("descriptor", self.descriptor(tokens), "dimensions")
+        tokens = self.norm(tokens, *self.layer("norm"))
+        head = self.model.weights.get("head.1.bias")
+        self.output("descriptor", self.descriptor(tokens), width if head is None else len(head))
         self.output("strips", self.strips(tokens), STRIPS, width)
         return self.proto
 
     def embed(self, image: str) -> str:
         rows, cols, patch = self.spec.rows, self.spec.cols, self.backbone.patch
         pixels = self.op("Cast", image, to=TensorProto.FLOAT)
-        pixels = self.op("Transpose", self.reshape(pixels, 0, rows, patch, cols, patch * 3), perm=[0, 1, 3, 2, 4])
+        pixels = self.op(
+            "Transpose", self.reshape(pixels, 0, rows, patch, cols, patch * 3), perm=[0, 1, 3, 2, 4]
+        )
         pixels = self.reshape(pixels, 0, rows * cols, patch * patch * 3)
         mean, std = (np.tile(np.float32(c), patch * patch) * 255 for c in (MEAN, STD))
         pixels = self.op("Mul", self.op("Sub", pixels, mean), 1 / std)
         weight, bias = self.layer("patch_embed.proj")
-        tokens = self.linear(pixels, weight.transpose(0, 2, 3, 1).reshape(len(weight), -1), bias)
+        weight = weight.transpose(2, 3, 1, 0).reshape(-1, len(weight))
+        tokens = self.op("Add", self.op("MatMul", pixels, weight), bias)  # int8 would blur the dark
         # A zero row makes room for the class token, which then arrives with the positions.
         tokens = self.op("Pad", tokens, np.array([0, 1, 0, 0, 0, 0], np.int64))
         positions = self.weight("pos_embed")
@@ -88,20 +110,21 @@ class _Network:
         return self.op("Add", tokens, positions)
 
     def block(self, tokens: str, name: str) -> str:
-        mixed = self.attention(self.norm(tokens, f"{name}.norm1"), f"{name}.attn.qkv")
+        mixed = self.attention(
+            self.project(tokens, f"{name}.norm1", *self.layer(f"{name}.attn.qkv"))
+        )
         mixed = self.linear(mixed, *self.layer(f"{name}.attn.proj", f"{name}.ls1.gamma"))
         tokens = self.op("Add", tokens, mixed)
-        hidden = self.linear(self.norm(tokens, f"{name}.norm2"), *self.layer(f"{name}.mlp.fc1"))
+        hidden = self.project(tokens, f"{name}.norm2", *self.layer(f"{name}.mlp.fc1"))
         hidden = self.linear(self.gelu(hidden), *self.layer(f"{name}.mlp.fc2", f"{name}.ls2.gamma"))
         return self.op("Add", tokens, hidden)
 
     def values(self, tokens: str, name: str) -> str:
         weight, bias = (np.split(part, 3)[2] for part in self.layer(f"{name}.attn.qkv"))
-        return self.linear(self.norm(tokens, f"{name}.norm1"), weight, bias)
+        return self.project(tokens, f"{name}.norm1", weight, bias)
 
-    def attention(self, tokens: str, name: str) -> str:
+    def attention(self, qkv: str) -> str:
         heads, width = self.backbone.heads, self.backbone.width
-        qkv = self.linear(tokens, *self.layer(name))
         parts = [f"{qkv}_{part}" for part in "qkv"]
         self.graph.node.append(helper.make_node("Split", [qkv], parts, axis=2))
         if self.precision == "int8":
@@ -129,7 +152,9 @@ class _Network:
 
     def strips(self, tokens: str) -> str:
         spec = self.spec
-        grid = self.reshape(self.slice(tokens, 1, None), 0, spec.rows, STRIPS, spec.cols // STRIPS, -1)
+        grid = self.reshape(
+            self.slice(tokens, 1, None), 0, spec.rows, STRIPS, spec.cols // STRIPS, -1
+        )
         powers = self.op("Pow", self.op("Max", grid, np.float32(1e-6)), np.float32(spec.gem_p))
         pooled = self.op("ReduceMean", powers, axes=[1, 3], keepdims=0)
         return self.unit(self.op("Pow", pooled, np.float32(1 / spec.gem_p)))
@@ -146,8 +171,19 @@ class _Network:
             return self.op("Add", self.op("Cast", product, to=TensorProto.FLOAT), bias)
         return self.op("Add", self.op("MatMul", x, weight.T), bias)
 
-    def norm(self, x: str, name: str) -> str:
-        return self.op("LayerNormalization", x, *self.layer(name), epsilon=1e-6)
+    def project(self, x: str, norm: str, weight: Array, bias: Array) -> str:
+        """A layer norm, then a linear layer.
+
+        Channels trade scale between the two until neither has outliers, which would waste
+        int8's levels. The product is the same.
+        """
+        gain, offset = self.layer(norm)
+        columns = np.sqrt(np.mean(weight**2, axis=0))
+        trade = np.sqrt(np.maximum(np.abs(gain), 1e-3) / np.maximum(columns, 1e-5))
+        return self.linear(self.norm(x, gain / trade, offset / trade), weight * trade, bias)
+
+    def norm(self, x: str, gain: Array, offset: Array) -> str:
+        return self.op("LayerNormalization", x, gain, offset, epsilon=1e-6)
 
     def unit(self, x: str) -> str:
         return self.op("Div", x, self.op("ReduceL2", x, axes=[-1]))
@@ -175,11 +211,13 @@ class _Network:
         names = [x if isinstance(x, str) else f"{name}_{i}" for i, x in enumerate(inputs)]
         for value, value_name in zip(inputs, names, strict=True):
             if not isinstance(value, str):
-                self.graph.initializer.append(numpy_helper.from_array(np.asarray(value), value_name))
+                self.graph.initializer.append(
+                    numpy_helper.from_array(np.asarray(value), value_name)
+                )
         self.graph.node.append(helper.make_node(kind, names, [name], name, **attributes))
         return name
 
     def output(self, name: str, x: str, *shape: int | str) -> None:
         self.graph.node.append(helper.make_node("Identity", [x], [name]))
-        info = helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", *shape])
+        info = helper.make_tensor_value_info(name, TensorProto.FLOAT, [self.batch, *shape])
         self.graph.output.append(info)

@@ -32,7 +32,7 @@ class ModelSpec:
     rows: int = 11  # of patches
     cols: int = 14
     depth: int = BLOCKS  # blocks that run before the class token and the strips are read
-    patch_block: int = 10  # its value vectors describe the patches; counted from 0
+    patch_block: int = 11  # its value vectors describe the patches; counted from 0
     descriptor: str = "vlad"  # "vlad" pools patches; "class_token" is what training teaches
     gem_p: float = 3.0
 

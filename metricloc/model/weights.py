@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
@@ -122,9 +121,15 @@ def _pretrained(name: str, path: Path) -> Model:
 
 
 def _resize_positions(positions: NDArray[np.floating], spec: ModelSpec) -> NDArray[np.floating]:
-    """(1, 1 + side * side, width) to (1, 1 + rows * cols, width); the class token's stays."""
+    """(1, 1 + side * side, width) to (1, 1 + rows * cols, width); the class token's stays.
+
+    In float64, so that every machine rounds to the same weights and so to the same identity.
+    """
+    from scipy.interpolate import CubicSpline
+
     side = round((positions.shape[1] - 1) ** 0.5)
-    planes = positions[0, 1:].T.reshape(-1, side, side).astype(np.float32)
-    size = (spec.cols, spec.rows)
-    resized = np.stack([cv2.resize(p, size, interpolation=cv2.INTER_CUBIC).ravel() for p in planes])
-    return np.concatenate([positions[:, :1], resized.T[None]], axis=1)
+    grid = positions[0, 1:].reshape(side, side, -1).astype(np.float64)
+    for axis, count in enumerate((spec.rows, spec.cols)):
+        centres = (np.arange(count) + 0.5) * side / count - 0.5
+        grid = CubicSpline(np.arange(side), grid, axis)(centres)
+    return np.concatenate([positions[:, :1], grid.reshape(1, spec.rows * spec.cols, -1)], axis=1)

@@ -1,0 +1,1 @@
+"""From features to scores: pooling, strip alignment and patch verification."""

@@ -1,0 +1,19 @@
+"""The named ways of running the pipeline."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Preset:
+    summary: str
+    shortlist: int  # places that retrieval hands to DTW
+    verified: int  # of those, the places whose patches are compared; 0 switches that off
+    tracks: bool  # whether frames of a sequence inform one another
+
+
+PRESETS = {
+    "default": Preset("retrieval, DTW, patch verification and the sequence filter", 50, 20, True),
+    "pure": Preset("global descriptor, FAISS and DTW alone", 50, 0, False),
+}
