@@ -1,0 +1,4 @@
+# Method 1 with structured proxies, randomly weighted learners and densely anchored sampling.
+proxies: true
+learners: true
+dense_sampling: true

@@ -1,0 +1,3 @@
+# The baseline of method 1: the class token alone picks the positive, and alone is in the loss.
+tuples:
+  local: false

@@ -1,0 +1,3 @@
+# Method 1: tightly coupled triplets. Settings that a recipe leaves out keep their defaults.
+tuples:
+  local: true

@@ -1,0 +1,2 @@
+# Method 1 with densely anchored sampling.
+dense_sampling: true

@@ -1,0 +1,2 @@
+# Method 1 with randomly weighted learners as the global head.
+learners: true

@@ -1,0 +1,2 @@
+# Method 1 with structured proxies.
+proxies: true

@@ -1,0 +1,1 @@
+"""Trains metricloc's models with torch. Installed as `metricloc_training`."""

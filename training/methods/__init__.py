@@ -1,0 +1,1 @@
+"""The four learning methods, as parts that `objective` and `loop` compose."""
