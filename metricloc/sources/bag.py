@@ -43,15 +43,16 @@ class Message:
 
     def decode(self) -> Any:
         """An object with the fields of the message's type."""
-        return self._convert("deserialize_ros1" if self._schema.is_ros1 else "deserialize_cdr")
+        is_ros1 = self._schema.is_ros1
+        return self._convert("deserialize_ros1" if is_ros1 else "deserialize_cdr", is_ros1)
 
     def cdr(self) -> bytes:
         """The bytes that a ROS 2 publisher takes."""
-        return bytes(self._convert("ros1_to_cdr") if self._schema.is_ros1 else self.data)
+        return bytes(self._convert("ros1_to_cdr", False) if self._schema.is_ros1 else self.data)
 
-    def _convert(self, method: str) -> Any:
+    def _convert(self, method: str, ros1_types: bool) -> Any:
         try:
-            store = _typestore(self.type, self._schema.is_ros1, self._schema.definitions)
+            store = _typestore(self.type, ros1_types, self._schema.definitions)
             return getattr(store, method)(self.data, self.type)
         except Exception as error:  # the generated deserialisers check little by themselves
             cause = " ".join(str(error).split())[:200] or type(error).__name__
@@ -135,13 +136,15 @@ def _typestore(kind: str, is_ros1: bool, definitions: tuple[tuple[str, str], ...
     """A store for each type, so that a definition which nobody needs cannot spoil the bag."""
     if not is_ros1 and kind in _standard_types().fielddefs:
         return _standard_types()
-    types = {} if is_ros1 else dict(_standard_types().fielddefs)
+    types = {}
     for name, text in definitions:
         if re.search(r"^\s*module \w+", text, re.MULTILINE):
             for part in filter(str.strip, re.split(r"={80}\nIDL: .*\n", text)):
                 types.update(get_types_from_idl(part))
         else:
             types.update(get_types_from_msg(text, name))
+    if not is_ros1:  # the standard types win: ROS 1's Header has a field more
+        types.update(_standard_types().fielddefs)
     if kind not in types:
         raise LookupError(f"the bag holds no definition of {kind}")
     store = get_typestore(Stores.EMPTY)

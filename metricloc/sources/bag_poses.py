@@ -13,6 +13,7 @@ from metricloc.errors import MetriclocError
 from metricloc.geometry import Pose
 from metricloc.sources.bag import Bag, Message, Topic
 from metricloc.sources.cameras import find_topic
+from metricloc.sources.frame import is_odometric
 from metricloc.sources.geo import Utm, ground_pose, is_fix
 from metricloc.sources.messages import frame_id, stamp_ns
 from metricloc.sources.trajectory import Trajectory
@@ -33,20 +34,20 @@ class Way:
     """One account of the robot's way."""
 
     name: str  # what --poses calls it
-    frame: str
+    coordinate_frame: str
     at: Callable[[int], Pose | None]
     body: str  # the frame whose poses these are
     kind: str = "tf"
 
     @property
     def drifts(self) -> bool:
-        return "odom" in short(self.frame).lower()
+        return is_odometric(self.coordinate_frame)
 
     @property
     def rank(self) -> tuple[int, int]:
         """Lowest first: a map, then GPS, then odometry, and within each TF before topics."""
         kinds = ("tf", *_POSES, _GPS)
-        named_map = self.kind != "tf" or short(self.frame) == "map"
+        named_map = self.kind != "tf" or short(self.coordinate_frame) == "map"
         tier = 2 if self.drifts else 1 if self.kind == _GPS else 0
         return tier, 2 * kinds.index(self.kind) + (not named_map)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -16,7 +16,7 @@ from metricloc.sources.cameras import choose_camera
 from metricloc.sources.frame import Frame, Source
 from metricloc.sources.messages import frame_from_message, refuse
 from metricloc.sources.pixels import BitDepth
-from metricloc.sources.pose_file import PoseFile
+from metricloc.sources.pose_file import PoseFile, read_pose_file
 from metricloc.sources.posing import pose_recording
 
 _PROBES = 100  # moments at which the ways are compared
@@ -35,7 +35,7 @@ def open_bag_source(path: Path, topic: str | None, poses: PoseFile | str | None)
     if isinstance(poses, PoseFile):
         return pose_recording(source, poses, (times[0], times[-1]))
     if way:
-        source.coordinate_frame = way.frame
+        source.coordinate_frame = way.coordinate_frame
         source.notes.append(f"{path}: {_describe(way, found)}")
     elif found.ways:
         source.notes.append(
@@ -43,6 +43,20 @@ def open_bag_source(path: Path, topic: str | None, poses: PoseFile | str | None)
             "are too far apart, or on another clock than the images"
         )
     return source
+
+
+def bag_trajectory(
+    path: str | Path, stamps: Sequence[int], poses: str | Path | None = None
+) -> Way | None:
+    """The robot's way, for a bag without images. `stamps` are the times that will be asked for."""
+    if poses and Path(poses).is_file():
+        file = read_pose_file(Path(poses))
+        if not file.columns.has("time"):
+            raise MetriclocError(f"{poses}: it has no time column, and the bag has no frames")
+        return Way(str(poses), file.coordinate_frame or "", file.trajectory().at, "")
+    with open_bag(path) as bag:
+        found = BagPoses(bag, "", "", str(poses) if poses else None)
+    return found.choose(stamps[:: len(stamps) // _PROBES + 1])
 
 
 def _frames(bag: Bag, topic: str) -> Iterator[Frame]:
@@ -60,8 +74,8 @@ def _probe(bag: Bag, topic: str) -> tuple[str, list[int]]:
     first = list(islice(_frames(bag, topic), 3))
     received = [message.time_ns for message in islice(bag.messages([topic]), len(first))]
     stamps = [frame.stamp_ns or 0 for frame in first]
-    length = bag.end_ns - received[-1]
-    later = [stamps[-1] + length * step // _PROBES for step in range(1, _PROBES + 1)]
+    start, length = stamps[-1] - (received[-1] - received[0]), bag.end_ns - received[0]
+    later = [start + length * step // _PROBES for step in range(1, _PROBES + 1)]
     return next((frame.camera for frame in first if frame.camera), ""), sorted(stamps + later)
 
 
@@ -78,7 +92,7 @@ def _posed(
 
 def _describe(way: Way, found: BagPoses) -> str:
     origin = "TF" if way.kind == "tf" else way.name
-    text = f"poses of {way.body or 'the robot'} in {way.frame}, from {origin}"
+    text = f"poses of {way.body or 'the robot'} in {way.coordinate_frame}, from {origin}"
     if way.drifts:
         text += "; odometry drifts, and starts anew in each recording"
     if found.swivels():

@@ -46,6 +46,10 @@ def choose_camera(bag: Bag, topic: str | None = None) -> Topic:
     raise MetriclocError(f"{bag.path}: no camera topic; {'; '.join(found + bag.notes)}")
 
 
+def has_camera(bag: Bag) -> bool:
+    return any(_refusal(bag, topic) is None for topic in bag.topics.values())
+
+
 def find_topic(bag: Bag, name: str) -> Topic | None:
     """With or without the leading slash."""
     bare = name.strip("/")

@@ -27,7 +27,7 @@ def open_images(path: Path, images: Sequence[Path], poses: PoseFile | None) -> S
     source = Source(path, partial(_frames, images, [None] * len(images)), len(images), False)
     if unread:
         source.notes.append(
-            f"{path}: {len(unread)} photos such as {unread[0].name} are left out; export them as JPEG"
+            f"{path}: {len(unread)} photos like {unread[0].name} are left out; export as JPEG"
         )
     if poses is None and path.is_dir():
         beside = [

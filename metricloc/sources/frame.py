@@ -49,3 +49,8 @@ class Source:
 
     def __iter__(self) -> Iterator[Frame]:
         return self.frames()
+
+
+def is_odometric(coordinate_frame: str) -> bool:
+    """Whether a frame starts anew in each recording, so that two of one name are not the same."""
+    return "odom" in coordinate_frame.rpartition("/")[2].lower()

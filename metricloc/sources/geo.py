@@ -47,14 +47,14 @@ def is_fix(latitude: float, longitude: float) -> bool:
     return abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude, longitude) != (0, 0)
 
 
-def ground_pose(east: float, north: float, compass: float | None = None) -> Pose | None:
-    """`compass` is in degrees clockwise from north.
+def ground_pose(east: float, north: float, compass: float = math.nan) -> Pose | None:
+    """`compass` is in degrees clockwise from north, or NaN.
 
     Height is left at zero: a receiver's is off by tens of metres, which would part two visits
     to one place. None is for a point that the zone cannot hold, on the other side of the Earth.
     """
     if not math.isfinite(east + north):
         return None
-    if compass is None or not math.isfinite(compass):
+    if not math.isfinite(compass):
         return Pose((east, north, 0.0))
     return Pose.planar(east, north, math.radians(90 - compass))

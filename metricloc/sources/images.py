@@ -6,11 +6,14 @@ where OpenCV returns a half-grey picture and writes to standard error.
 
 from __future__ import annotations
 
+import ctypes
+import re
 import warnings
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
@@ -25,9 +28,13 @@ from metricloc.sources.pixels import ENCODINGS, BitDepth, Samples, to_rgb
 if PIL.Image.MAX_IMAGE_PIXELS:
     PIL.Image.MAX_IMAGE_PIXELS = max(PIL.Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 warnings.filterwarnings("ignore", module=r"PIL\.")
+# libtiff prints each error that Pillow also raises. A Pillow built without it has no such symbol.
+with suppress(OSError, AttributeError):
+    ctypes.CDLL(PIL.Image.core.__file__).TIFFSetErrorHandler(None)
 
 FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _ORIENTATION = 0x0112
+_DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
 
 
 def decode_file(path: str | Path, at_least: Size | None = None) -> Image:
@@ -56,15 +63,15 @@ def decompress(data: bytes, at_least: Size | None, *, upright: bool = False) -> 
         unfilled = picture.format == "JPEG" and data.endswith(bytes(16))
         if unfilled and data.find(b"\xff\xd9", stream.tell()) < 0:
             raise OSError("image file is truncated")
-        deep_colour = picture.mode in ("RGB", "RGBA") and ";16" in str(picture.tile)
+        deep_colour = _DEEP_COLOUR.search(str(picture.tile))
         orientation = picture.getexif().get(_ORIENTATION, 1) if upright else 1
         if at_least:
             width, height = (max(side, 1) for side in at_least)
             picture.draft(None, (height, width) if orientation in (5, 6, 7, 8) else (width, height))
-        picture.load()
-        if deep_colour and picture.format != "BMP":
-            return _deep_colour(data, upright)
-        return _samples(picture if orientation == 1 else _upright(picture))
+        samples = _samples(picture, orientation)
+        if deep_colour:
+            return samples.astype(np.uint16) << 8 | _samples(_low_bytes(data), orientation)
+        return samples
     except ImageError:
         raise
     except PIL.UnidentifiedImageError:
@@ -83,16 +90,34 @@ def _upright(picture: PIL.Image.Image) -> PIL.Image.Image:
     return PIL.ImageOps.exif_transpose(picture) or picture
 
 
-def _samples(picture: PIL.Image.Image) -> Samples:
+def _samples(picture: PIL.Image.Image, orientation: int) -> Samples:
+    picture.load()
+    if orientation != 1:
+        picture = _upright(picture)
     if picture.mode == "F":
         raise ImageError("it holds floating-point values, as a depth image does, not a picture")
     if picture.mode.startswith("I"):
         return np.asarray(picture).clip(0, 65535).astype(np.uint16)[..., None]
-    return np.atleast_3d(picture if picture.mode in ("L", "RGB") else picture.convert("RGB"))
+    plain = picture if picture.mode in ("L", "RGB") else picture.convert("RGB")
+    return np.atleast_3d(np.asarray(plain))
 
 
-def _deep_colour(data: bytes, upright: bool) -> Samples:
-    """Pillow keeps only the high byte of 16-bit colour, which leaves 10-bit data black."""
-    flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
-    flags |= 0 if upright else cv2.IMREAD_IGNORE_ORIENTATION
-    return cv2.cvtColor(cv2.imdecode(np.frombuffer(data, np.uint8), flags), cv2.COLOR_BGR2RGB)
+def _low_bytes(data: bytes) -> PIL.Image.Image:
+    """Of 16-bit colour Pillow keeps the high bytes, which leaves 10-bit data black.
+
+    Told the opposite byte order, it keeps the low ones.
+    """
+
+    def opposite(layout: Any) -> Any:
+        if isinstance(layout, tuple):
+            return opposite(layout[0]), *layout[1:]
+        return layout[:-1] + ("L" if layout.endswith("B") else "B")
+
+    picture: Any = PIL.Image.open(BytesIO(data), formats=FORMATS)
+    picture.tile = [
+        tile._replace(args=opposite(tile.args))
+        if hasattr(tile, "args")
+        else (*tile[:3], opposite(tile[3]))
+        for tile in picture.tile
+    ]
+    return picture

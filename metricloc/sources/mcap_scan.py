@@ -45,6 +45,7 @@ class CutMcap:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._size = _written(path)
         self.start_time, self.end_time = 2**63 - 1, 0
         schemas, channels = {}, {}
         counts: Counter[int] = Counter()
@@ -74,14 +75,26 @@ class CutMcap:
     def _records(self) -> Iterator[Schema | Channel | Message]:
         with self.path.open("rb") as file:
             file.seek(len(_MAGIC))
-            yield from _walk(file, self.path.stat().st_size)
+            yield from _walk(file, self._size)
+
+
+def _written(path: Path) -> int:
+    """The file's size without the zeros that a power cut leaves, which would pass for pixels."""
+    with path.open("rb") as file:
+        end = file.seek(0, SEEK_END)
+        while end:
+            start = file.seek(max(end - 2**20, 0))
+            if block := file.read(end - start).rstrip(b"\0"):
+                return start + len(block)
+            end = start
+    return 0
 
 
 def _walk(stream: BinaryIO, size: int) -> Iterator[Schema | Channel | Message]:
     """The mcap package's own reader drops the whole of the last chunk, often seconds of video."""
     while len(head := stream.read(_RECORD.size)) == _RECORD.size:
         opcode, length = _RECORD.unpack(head)
-        if opcode in (0, Opcode.DATA_END):  # a power cut leaves zeros
+        if opcode in (0, Opcode.DATA_END):
             return
         body = stream.read(min(length, max(size - stream.tell(), 0)))
         if opcode == Opcode.CHUNK:

@@ -118,7 +118,7 @@ def unpack(
     rows = int(height * encoding.rows)
     if buffer.size < (needed := step * rows - (step - row)):
         raise ImageError(f"the image is truncated: {buffer.size} of {needed} bytes")
-    if encoding is ENCODINGS["nv24"]:  # its chroma rows are twice as long, padding included
+    if encoding == ENCODINGS["nv24"]:  # its chroma rows are twice as long, padding included
         if buffer.size < step * rows:
             raise ImageError(f"the image is truncated: {buffer.size} of {step * rows} bytes")
         return _nv24_planes(buffer, width, height, step)
@@ -141,21 +141,21 @@ def _nv24_planes(buffer: NDArray[np.uint8], width: int, height: int, step: int) 
 
 def to_rgb(samples: Samples, encoding: Encoding, bits: int, at_least: Size | None) -> Image:
     """Convert, and reduce as early as the encoding allows, so that less is left to convert."""
-    pixels = samples.astype(samples.dtype.newbyteorder("="), copy=False)
+    pixels = np.require(samples, samples.dtype.newbyteorder("="), "A")  # native and aligned
     if not encoding.interleaved:
         pixels = shrink(pixels, at_least)
     if bits > 8:
         pixels = cv2.convertScaleAbs(pixels, alpha=255 / (2**bits - 1))
-    if encoding is ENCODINGS["nv24"]:
+    if encoding == ENCODINGS["nv24"]:
         height, width = len(pixels) // 3, pixels.shape[1]
         planes = pixels[:height], pixels[height:].reshape(height, width, 2)
-        return cv2.transform(shrink(cv2.merge(planes), at_least), _YUV_TO_RGB)
-    if encoding.to_rgb is not None:
+        pixels = cv2.transform(shrink(cv2.merge(planes), at_least), _YUV_TO_RGB)
+    elif encoding.to_rgb is not None:
         pixels = cv2.cvtColor(pixels, encoding.to_rgb)
     return np.ascontiguousarray(shrink(pixels, at_least))
 
 
-def shrink(pixels: Samples, at_least: Size | None) -> Samples:
+def shrink(pixels: Samples, at_least: Size | None = None) -> Samples:
     """Halve for as long as the result is no smaller than `at_least`.
 
     Each pixel is the mean of those it replaces, so fine texture does not alias. Halving is the

@@ -117,7 +117,7 @@ class PoseColumns:
             return checked_pose((*position, *quaternion))
         if self.has("yaw") and (angles := self._all(row, *_ANGLES)):
             return Pose.of(position, Rotation.from_euler("xyz", angles))
-        pose = ground_pose(x, y, (self._all(row, "compass") or [None])[0])
+        pose = ground_pose(x, y, (self._all(row, "compass") or [math.nan])[0])
         return Pose(position, pose.orientation) if pose else None
 
     def _all(self, row: Row, *meanings: str) -> list[float] | None:
@@ -156,9 +156,9 @@ class PoseColumns:
         if 0 < len(absent) < 4 and absent != ["qx", "qy"]:  # qz and qw alone are a planar turn
             raise self._error(f"the quaternion lacks the column {absent[0]}")
         unread = [name for name in self.table.columns if name not in COLUMNS]
-        if odd := [name for name in unread if re.fullmatch(r"(z|yaw)_[a-z]+", name)]:
-            if not self.has(odd[0].partition("_")[0]):
-                raise self._error(f"the unit of {odd[0]} is not known; use m, rad or deg")
+        for name in unread:
+            if (odd := re.fullmatch(r"(z|yaw)_[a-z]+", name)) and not self.has(odd[1]):
+                raise self._error(f"the unit of {name} is not known; use m, rad or deg")
         on_earth = self._geographic or "east" in self._names.get("x", "")
         turned = self.has("yaw") or self.has("qw")
         if self._names.get("compass", "").startswith("heading") and not (on_earth or turned):

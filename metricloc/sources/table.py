@@ -168,7 +168,7 @@ def _find_header(path: Path, lines: list[str], expect: Collection[str]) -> tuple
             known = len(names.intersection(expect))
             prose = delimiter == " " and (known < 2 or any(mark in line for mark in ",;|"))
             if not prose and (known or len(names) > 1):
-                rank = known, not line.startswith("#")
+                rank = known, bool(known) or not line.startswith("#")
                 if rank > best:
                     best, found = rank, (number, delimiter)
     if found is None:

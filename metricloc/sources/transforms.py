@@ -71,7 +71,7 @@ class TransformTree:
         everywhere = {*self.parents, *self.parents.values()}
         for name in _BASES:
             if named := [frame for frame in frames if short(frame) == name]:
-                return named[0]
+                return named[-1]  # an arm has a base_link of its own
         for name in _BASES:  # the camera is not linked, so only one robot may be there
             if len(named := [frame for frame in everywhere if short(frame) == name]) == 1:
                 return named[0]

@@ -24,6 +24,7 @@ from metricloc.sources.trajectory import SECOND
 # Playlists and scripts are left out, as they make FFmpeg open other files and addresses.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,m4v,flv,asf,ogg,mxf,h264,hevc,mjpeg,gif,ivf"
 _USUAL_RATE = 25
+_SLACK = SECOND // 4  # by which sound may outlast the pictures
 
 
 def open_video(path: Path, poses: PoseFile | None) -> Source:
@@ -33,27 +34,34 @@ def open_video(path: Path, poses: PoseFile | None) -> Source:
         if poses:  # matching needs the true count, which many containers do not state
             count = sum(1 for packet in container.demux(stream) if packet.size)
         length = round((count or 0) / (stream.guessed_rate or _USUAL_RATE) * SECOND)
-        length = max(length, (container.duration or 0) * SECOND // av.time_base)
+        length = max(length, _length(container, stream))
     notes: list[str] = []
     source = Source(path, partial(_frames, path, notes), count, True, notes=notes)
     return pose_recording(source, poses, (0, length)) if poses else source
 
 
+def _length(container: Any, stream: Any) -> int:
+    """Nanoseconds, as the file states them, or 0."""
+    if stream.duration:
+        return round(stream.duration * stream.time_base * SECOND)
+    return int(container.duration or 0) * SECOND // av.time_base
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
+    if not path.stat().st_size:
+        raise MetriclocError(f"{path}: the file is empty")
     try:
         with (
             path.open("rb") as file,
-            av.open(
-                file, options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
-            ) as container,
+            av.open(file, options={"format_whitelist": _CONTAINERS}) as container,
         ):
             if not container.streams.video or not container.streams.video[0].codec_context:
                 raise MetriclocError(f"{path}: the file holds no video that can be decoded")
             stream = container.streams.video[0]
             check_pixels(stream.codec_context.width, stream.codec_context.height)
             yield container, stream
-    except av.FFmpegError:
+    except (av.FFmpegError, UnicodeDecodeError):
         raise MetriclocError(
             f"{path}: not an image, bag or video that can be read; it may be damaged or unfinished"
         ) from None
@@ -66,7 +74,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
 def _frames(path: Path, notes: list[str]) -> Iterator[Frame]:
     with _opened(path) as (container, stream):
         period = SECOND / (stream.guessed_rate or _USUAL_RATE)
-        start, number, damaged = None, -1, False
+        start, stamp, number, damaged = None, 0, -1, False
         for number, picture in enumerate(_decode(container, stream)):
             if picture is None or picture.is_corrupt:
                 damaged = True
@@ -80,19 +88,20 @@ def _frames(path: Path, notes: list[str]) -> Iterator[Frame]:
             yield Frame(str(number), _Picture(picture), stamp)
         if number < 0:
             raise MetriclocError(f"{path}: the video has no frames")
-        short = container.duration and (number + 1) * period < container.duration * 1000 / 2
+        stated = max(_length(container, stream), stream.frames * period)
+        end = stamp + period + (start or 0) * stream.time_base * SECOND
         note = f"{path} is damaged or truncated; what can be decoded is read"
-        if (damaged or short or number + 1 < stream.frames * 0.98) and note not in notes:
+        if (damaged or end < 0.9 * stated - _SLACK) and note not in notes:
             notes.append(note)
 
 
 def _decode(container: Any, stream: Any) -> Iterator[Any]:
     """Pictures in order, and None for each that is lost, so that the rest keep their numbers."""
-    stream.thread_type = "SLICE"  # frame threads would hide the errors
+    stream.codec_context.thread_type = "SLICE"  # frame threads would hide the errors
     try:
         for packet in container.demux(stream):
             try:
-                yield from packet.decode()
+                yield from [None] if packet.is_corrupt else packet.decode()
             except av.FFmpegError:
                 yield None
     except av.FFmpegError:
