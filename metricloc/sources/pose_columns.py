@@ -110,7 +110,7 @@ class PoseColumns:
             return None
         position = x, y, (self._all(row, "z") or [0.0])[0]
         if self.has("z", "qw") and not self._all(row, "z") and self._all(row, "qw"):
-            raise self.table.error(row, f"{self._names['z']} is empty")
+            raise self.table.error(row, f"{self._names['z']} has no value")
         if quaternion := self._all(row, *_QUATERNION):
             if abs((norm := math.hypot(*quaternion)) - 1) > 0.05 and norm:
                 raise self.table.error(row, f"the quaternion has length {norm:.3g}, not 1")
@@ -127,7 +127,7 @@ class PoseColumns:
         if len(empty) == len(values):
             return None
         if empty:
-            raise self.table.error(row, f"{empty[0]} is empty")
+            raise self.table.error(row, f"{empty[0]} has no value")
         return [values.get(meaning) or 0.0 for meaning in meanings]
 
     def _value(self, row: Row, meaning: str) -> float | None:
@@ -151,6 +151,10 @@ class PoseColumns:
         if not (self.has("x", "y") or self._geographic or only_labels):
             raise self._error(
                 f"its header needs x and y, or latitude and longitude, but has {found}"
+            )
+        if "w" in self.table.columns and not self.has("qw"):
+            raise self._error(
+                "x, y, z and w could be a quaternion; name its columns qx, qy, qz, qw"
             )
         absent = [name for name in _QUATERNION if not self.has(name)]
         if 0 < len(absent) < 4 and absent != ["qx", "qy"]:  # qz and qw alone are a planar turn

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from io import StringIO
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from metricloc.errors import MetriclocError
 from metricloc.sources.limits import MAX_TEXT_BYTES, read_whole
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
+_LONGEST_HEADER = 10_000  # characters
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a fraction, or a thousand
 _NUMBER = {
@@ -24,6 +26,13 @@ _NUMBER = {
     )
     for mark, group in (".,", ",.")
 }
+
+
+class Header(NamedTuple):
+    line: int  # counted from 0
+    delimiter: str
+    names: list[str]
+    is_comment: bool
 
 
 class Row(dict[str, str]):
@@ -113,13 +122,15 @@ def read_table(path: str | Path, expect: Collection[str] = ()) -> Table:
 
 def parse_table(path: Path, text: str, expect: Collection[str] = ()) -> Table:
     lines = StringIO(text, newline=None).readlines()
+    if (found := find_header(lines, expect)) is None:
+        cause = "has no header row that names its columns" if text.strip() else "is empty"
+        raise MetriclocError(f"{path}: the file {cause}")
+    start, delimiter, header, _ = found
+    if delimiter == " ":
+        lines = [*map(_spaced, lines)]
     try:
-        start, delimiter = _find_header(path, lines, expect)
-        if delimiter == " ":
-            lines = [line.strip().replace("\t", " ") for line in lines]
-            lines[start] = lines[start].lstrip("# ")
-        reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-        header = [_column(cell) for cell in next(reader)]
+        reader = _reader(lines[start:], delimiter)
+        next(reader)
         table = Table(path, [name for name in header if name], [], delimiter)
         if twice := sorted({name for name in table.columns if header.count(name) > 1}):
             raise MetriclocError(f"{path}: the column {twice[0]} appears twice")
@@ -144,6 +155,10 @@ def parse_table(path: Path, text: str, expect: Collection[str] = ()) -> Table:
     return table
 
 
+def _reader(lines: list[str], delimiter: str) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
 def _column(cell: str) -> str:
     return re.sub(r"[\W_]+", "_", cell.lower().replace("°", " deg")).strip("_")
 
@@ -158,20 +173,24 @@ def _repeats(cells: list[str], header: list[str]) -> bool:
     return all(_column(cell) == name for cell, name in zip(cells, header, strict=False))
 
 
-def _find_header(path: Path, lines: list[str], expect: Collection[str]) -> tuple[int, str]:
-    """The header's line and its delimiter: where most of the expected names stand apart."""
+def find_header(lines: list[str], expect: Collection[str]) -> Header | None:
+    """The line, and the delimiter, for which most of the expected names stand apart."""
     best, found = (-1, False), None
     for number, line in enumerate(lines[:_HEADER_WITHIN]):
         for delimiter in _DELIMITERS + " ":
-            cells = next(csv.reader([line.strip()], delimiter=delimiter, skipinitialspace=True), [])
-            names = {name for cell in cells if (name := _column(cell))}
+            text = _spaced(line).lstrip("# ") if delimiter == " " else line.rstrip()
+            cells = next(_reader([text[:_LONGEST_HEADER]], delimiter), [])
+            header = Header(
+                number, delimiter, [*map(_column, cells)], line.lstrip().startswith("#")
+            )
+            names = set(header.names) - {""}
             known = len(names.intersection(expect))
             prose = delimiter == " " and (known < 2 or any(mark in line for mark in ",;|"))
-            if not prose and (known or len(names) > 1):
-                rank = known, bool(known) or not line.startswith("#")
-                if rank > best:
-                    best, found = rank, (number, delimiter)
-    if found is None:
-        cause = "has no header row that names its columns" if "".join(lines).strip() else "is empty"
-        raise MetriclocError(f"{path}: the file {cause}")
+            rank = known, bool(known) or not header.is_comment
+            if not prose and (known or len(names) > 1) and rank > best:
+                best, found = rank, header
     return found
+
+
+def _spaced(line: str) -> str:
+    return " ".join(line.split())
