@@ -20,6 +20,7 @@ from metricloc.model.spec import BACKBONES, ModelSpec
 FORMAT = 1
 _MANIFEST = "model.json"
 _WEIGHTS = "weights.safetensors"
+MODEL_FILES = (_MANIFEST, _WEIGHTS)
 
 Weights = dict[str, NDArray[np.floating]]
 
@@ -35,6 +36,10 @@ class Model:
     def __post_init__(self) -> None:
         # Half precision halves every map's copy. Rounding here makes all copies compute alike.
         self.weights = {name: np.asarray(w, np.float16) for name, w in self.weights.items()}
+
+    @property
+    def name(self) -> str:
+        return self.spec.backbone + (" (trained)" if self.spec.descriptor == "class_token" else "")
 
     @cached_property
     def identity(self) -> str:
@@ -74,10 +79,20 @@ def load_model(name_or_folder: str | Path) -> Model:
         raise MetriclocError(f"{folder}: not a whole model ({error})") from error
 
 
-def _saved(folder: Path) -> Model:
-    manifest = json.loads((folder / _MANIFEST).read_text(encoding="utf-8-sig"))
+def load_spec(folder: Path) -> ModelSpec:
+    """A saved model's spec, without reading its weights."""
+    return ModelSpec(**_manifest(folder)["spec"])
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    manifest: dict[str, Any] = json.loads((folder / _MANIFEST).read_text(encoding="utf-8-sig"))
     if manifest["format"] > FORMAT:
         raise MetriclocError(f"{folder}: model format {manifest['format']} needs a newer metricloc")
+    return manifest
+
+
+def _saved(folder: Path) -> Model:
+    manifest = _manifest(folder)
     model = Model(ModelSpec(**manifest["spec"]), load_file(folder / _WEIGHTS), manifest["card"])
     if model.identity != manifest["identity"]:
         raise ValueError(f"{_WEIGHTS} is not the file that {_MANIFEST} describes")

@@ -1,0 +1,1 @@
+"""Maps: choosing keyframes, encoding them, fitting, and the folder that holds the result."""

@@ -1,0 +1,98 @@
+"""Writes a map's data folder from its parts, fitting everything afresh to all of its places."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from metricloc.map import route
+from metricloc.map.arrays import Arrays
+from metricloc.map.calibrate import calibrate
+from metricloc.map.motion import Motion
+from metricloc.map.search import Search
+from metricloc.map.staging import Part
+from metricloc.map.table import Table
+from metricloc.matching.codebook import Pooling, Whitening, strips, vlad
+from metricloc.matching.retrieve import EXACT_PLACES, Codes
+from metricloc.matching.units import Floats, Packed, Rows, pack, unit, unpack
+from metricloc.model.spec import ModelSpec
+
+_PATCH_SAMPLE = 20_000  # patches that the whitening and the words are fitted to
+_SAMPLED_PLACES = 1_000  # that those are drawn from
+_PLACE_SAMPLE = 2_000  # places that the descriptor's PCA is fitted to
+_BATCH = 64
+
+
+def assemble(
+    folder: Path, spec: ModelSpec, table: Table, parts: Sequence[Part], progress: bool
+) -> float | None:
+    """`parts` holds the places of `table`, in order. Returns the metres in a step, if posed."""
+    arrays = Arrays(lambda name: folder / name)
+    arrays["places"] = table
+    whitening = Whitening.fit(sample := _sample_patches(parts, len(table)))
+    arrays.save(whitening)
+    _write_parts(
+        arrays, spec, table, tqdm(parts, "Writing", disable=not progress, leave=False), whitening
+    )
+    if spec.descriptor == "vlad":
+        _write_descriptors(arrays, Pooling.fit_words(whitening.apply(sample)[0]))
+    codes = Codes.fit(arrays["descriptors"]) if len(table) > EXACT_PLACES else None
+    if codes:
+        arrays.save(codes)
+    surveyed, spacing = route.survey(
+        arrays["patches"], table["recording"], table["pose"][:, :3].copy()
+    )
+    search = Search(arrays, spec, surveyed, codes)
+    arrays.save(Motion.fit(search, table))
+    surveyed, calibration = calibrate(search, table, progress)
+    arrays.save(surveyed)
+    arrays.save(calibration)
+    return spacing
+
+
+def _sample_patches(parts: Sequence[Part], total: int) -> Floats:
+    rows = _spread(total, _SAMPLED_PLACES)
+    random = np.random.default_rng(1)
+    sample, first = [], 0
+    for part in parts:
+        wanted = rows[(rows >= first) & (rows < first + part.count)] - first
+        first += part.count
+        for patches in part.features().patches[wanted] if len(wanted) else ():
+            sample.append(patches[random.permutation(len(patches))[: _PATCH_SAMPLE // len(rows)]])
+    return unit(np.concatenate(sample))
+
+
+def _write_parts(
+    arrays: Arrays, spec: ModelSpec, table: Table, parts: Sequence[Part], whitening: Whitening
+) -> None:
+    thumbnail_bytes = int(table["thumbnail_bytes"].sum(dtype=np.int64))
+    for part in parts:
+        features = part.features()
+        patches, sizes = whitening.apply(features.patches)
+        arrays.append("patches", pack(patches), len(table))
+        arrays.append("patch_lengths", sizes.astype(np.float16), len(table))
+        own = strips(patches, spec) if features.strips is None else features.strips
+        arrays.append("strips", pack(own), len(table))
+        if features.descriptor is not None:
+            arrays.append("descriptors", pack(features.descriptor), len(table))
+        arrays.append("thumbnails", np.frombuffer(part.thumbnails(), np.uint8), thumbnail_bytes)
+
+
+def _write_descriptors(arrays: Arrays, words: Floats) -> None:
+    patches = arrays["patches"]
+    sample = _batches(patches, _spread(len(patches), _PLACE_SAMPLE))
+    pooling = Pooling.fit(words, np.concatenate([vlad(batch, words) for batch in sample]))
+    arrays.save(pooling)
+    for batch in _batches(patches, np.arange(len(patches))):
+        arrays.append("descriptors", pack(pooling.descriptor(batch)), len(patches))
+
+
+def _batches(patches: Packed, rows: Rows) -> Iterator[Floats]:
+    return (unpack(patches[rows[at : at + _BATCH]]) for at in range(0, len(rows), _BATCH))
+
+
+def _spread(total: int, most: int) -> Rows:
+    return np.linspace(0, total - 1, min(total, most)).round().astype(np.intp)

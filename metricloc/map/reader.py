@@ -1,0 +1,142 @@
+"""A map, open for reading."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from metricloc.errors import MetriclocError
+from metricloc.map import store
+from metricloc.map.arrays import Arrays
+from metricloc.map.calibrate import Calibration
+from metricloc.map.motion import Motion
+from metricloc.map.route import Route, radius_of
+from metricloc.map.search import Search
+from metricloc.map.table import Place, place_of
+from metricloc.matching.codebook import Codebook, Pooling, Whitening
+from metricloc.matching.retrieve import Codes
+from metricloc.model.weights import MODEL_FILES, Model, load_model, load_spec
+from metricloc.sources.frame import Image
+
+__all__ = ["Map", "Place"]
+
+
+class Map:
+    """The map as it was when it was opened: later changes on the disk do not reach it."""
+
+    def __init__(self, path: Path, manifest: store.Manifest) -> None:
+        self.path, self.manifest = path, manifest
+        self.coordinate_frame = manifest.coordinate_frame
+        self.spacing = manifest.spacing  # metres over which the view becomes a new one
+        self.radius = radius_of(self.spacing) if self.spacing else None
+        self.model_name = manifest.model_name
+        self.recordings = [recording.name for recording in manifest.recordings]
+        self._size = sum(size for size, _ in manifest.files.values())
+
+        for name in MODEL_FILES:
+            store.checked(path, manifest, f"{manifest.model}/{name}")
+        spec = load_spec(path / manifest.model)
+        self.reference = self._arrays(manifest.model)["reference"]
+        arrays = self._arrays(manifest.data)
+        self.table = arrays["places"]
+        self.patch_lengths = arrays["patch_lengths"]
+        self.jpegs = arrays["thumbnails"]
+        pooling = arrays.load(Pooling) if spec.descriptor == "vlad" else None
+        self.codebook = Codebook(spec, arrays.load(Whitening), pooling)
+        self.calibration = arrays.load(Calibration)
+        self.motion = arrays.load(Motion)
+        self.route = arrays.load(Route)
+        codes = None
+        with suppress(ValueError):  # the index is only a cache, and small maps have none
+            codes = arrays.load(Codes)
+        self.search = Search(arrays, spec, self.route, codes)
+
+    @classmethod
+    def open(cls, path: str | Path) -> Map:
+        path = Path(path).expanduser()
+        try:
+            while True:
+                manifest = store.read_manifest(path)
+                try:
+                    return cls(path, manifest)
+                except (ValueError, OSError, MetriclocError):
+                    if store.read_manifest(path) == manifest:  # else a writer has just replaced it
+                        raise
+        except (ValueError, TypeError, AttributeError) as error:
+            raise MetriclocError(f"{path}: damaged map: {error}") from error
+        except OSError as error:
+            raise MetriclocError(f"{error.filename or path}: {error.strerror}") from error
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def ids(self) -> NDArray[np.int64]:
+        """Ascending."""
+        return self.table["id"].copy()
+
+    @property
+    def positions(self) -> NDArray[np.float64]:
+        """(N, 3) metres, in the order of `ids`; NaN for a place with no pose."""
+        return self.route.positions
+
+    def load_model(self) -> Model:
+        return load_model(self.path / self.manifest.model)
+
+    def row(self, place_id: int) -> int:
+        row = int(np.searchsorted(self.ids, place_id))
+        if row == len(self) or self.ids[row] != place_id:
+            raise MetriclocError(f"{self.path}: no place has the id {place_id}")
+        return row
+
+    def place(self, place_id: int) -> Place:
+        return self.place_at(self.row(place_id))
+
+    def place_at(self, row: int) -> Place:
+        return place_of(self.table[row], self.recordings, self.manifest.labels)
+
+    def places(self) -> Iterator[Place]:
+        return map(self.place_at, range(len(self)))
+
+    @cached_property
+    def jpeg_offsets(self) -> NDArray[np.int64]:
+        """(N + 1,): where each thumbnail starts in `jpegs`."""
+        return np.concatenate([[0], np.cumsum(self.table["thumbnail_bytes"], dtype=np.int64)])
+
+    def thumbnail(self, place_id: int) -> Image | None:
+        start, stop = self.jpeg_offsets[self.row(place_id) :][:2]
+        picture = cv2.imdecode(self.jpegs[start:stop], cv2.IMREAD_COLOR) if stop > start else None
+        return None if picture is None else np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB))
+
+    def info(self) -> dict[str, Any]:
+        manifest = self.manifest
+        counts = np.bincount(self.table["recording"]).tolist()
+        model = sum(n for name, (n, _) in manifest.files.items() if name.startswith(manifest.model))
+        return {
+            "path": str(self.path),
+            "format": store.FORMAT,
+            "places": len(self),
+            "labelled_places": len(manifest.labels),
+            "model": self.model_name,
+            "model_identity": manifest.model_identity,
+            "coordinate_frame": self.coordinate_frame,
+            "spacing_m": self.spacing,
+            "radius_m": self.radius,
+            "thumbnails": manifest.thumbnails,
+            "model_mb": model / 1e6,
+            "places_mb": (self._size - model) / 1e6,
+            "recordings": [
+                {"name": name, "places": count}
+                for name, count in zip(self.recordings, counts, strict=True)
+            ],
+        }
+
+    def _arrays(self, folder: str) -> Arrays:
+        return Arrays(lambda name: store.checked(self.path, self.manifest, f"{folder}/{name}"))

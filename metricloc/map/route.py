@@ -1,0 +1,117 @@
+"""How far apart places are, in steps. A step is the way over which the view becomes a new one.
+
+Steps make one setting serve a kitchen filmed at 30 Hz and a city photographed every ten metres.
+Posed places are measured by their positions. The others have a station: the steps along their
+recording.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import cKDTree
+
+from metricloc.matching.units import Floats, Packed, Rows, unpack
+
+Doubles = NDArray[np.float64]
+
+SAME_PLACE = 3.0  # steps within which an answer counts as right
+ELSEWHERE = 6.0  # steps beyond which a place that looks the same is a rival
+_WIDEST_RADIUS_M = 25.0  # the field's tolerance for streets
+_SAME_VIEW = 0.7  # median cosine of the patches in the same spots of two pictures
+_GAP = 1000.0  # steps between the stations of two recordings
+_NEAR = 8  # places to each side that `around` gives
+
+
+@dataclass(frozen=True)
+class Route:
+    positions: Doubles  # (N, 3) metres; NaN where a place has no pose
+    strides: Doubles  # (N,) metres in a step at each place
+    stations: Doubles  # (N,)
+    aliases: Doubles  # (N,) the station at which an earlier pass saw the same place
+
+    def steps(self, these: Rows, those: Rows) -> Doubles:
+        """(len(these), len(those))."""
+        offsets = self.positions[these, None] - self.positions[those]
+        metres = np.sqrt(np.einsum("abd,abd->ab", offsets, offsets))
+        steps = metres / np.maximum(self.strides[these, None], self.strides[those])
+        if not np.isnan(steps).any():
+            return steps
+        ours, theirs = (np.stack([self.stations[r], self.aliases[r]]) for r in (these, those))
+        along = np.abs(ours[:, None, :, None] - theirs[None, :, None]).min(axis=(0, 1))
+        return np.where(np.isnan(steps), along, steps)
+
+    def around(self, rows: Rows) -> Rows:
+        """The places next to these: along their recordings, across junctions, in other passes."""
+        along = np.clip(rows[:, None] + np.arange(-_NEAR, _NEAR + 1), 0, len(self.stations) - 1)
+        posed, tree = self._tree
+        points = self.positions[rows][~np.isnan(self.positions[rows, 0])]
+        if not len(points):
+            return np.unique(along)
+        _, found = tree.query(points, min(2 * _NEAR, len(posed)))
+        return np.union1d(along, posed[found])
+
+    def shares(self) -> Floats:
+        """(N,): how much of a step each place stands for. Crowded places must not outvote others."""
+        shares = np.ones(len(self.stations), np.float32)
+        for first in range(0, len(shares), _NEAR):
+            rows = np.arange(first, min(first + _NEAR, len(shares)))
+            crowd = np.maximum(1 - self.steps(rows, self.around(rows)), 0).sum(axis=1)
+            shares[rows] = 1 / crowd
+        return shares
+
+    @cached_property
+    def _tree(self) -> tuple[Rows, cKDTree]:
+        posed = np.flatnonzero(~np.isnan(self.positions[:, 0]))
+        return posed, cKDTree(self.positions[posed], balanced_tree=False)
+
+
+def same_view(these: Floats, those: Floats) -> NDArray[np.bool_]:
+    """Whether whitened patches (..., P, D) show one view, whatever passes through a part of it."""
+    cosines = np.einsum("...pd,...pd->...p", these, those)
+    middle = cosines.shape[-1] // 2
+    return np.partition(cosines, middle, axis=-1)[..., middle] >= _SAME_VIEW
+
+
+def survey(
+    patches: Packed, recordings: NDArray[np.int32], positions: Doubles
+) -> tuple[Route, float | None]:
+    """The route, with no aliases yet, and its usual step in metres."""
+    firsts = [0]  # the places at which the view is a new one
+    anchor = unpack(patches[0])
+    for row in range(1, len(patches)):
+        view = unpack(patches[row])
+        if recordings[row] != recordings[row - 1] or not same_view(anchor, view):
+            firsts.append(row)
+            anchor = view
+    everything = np.arange(len(patches))
+    stations = np.interp(everything, [*firsts, len(patches)], np.arange(len(firsts) + 1))
+    stations += recordings * _GAP
+    spacing = spacing_of(positions[firsts]) or spacing_of(positions)
+    strides = np.full(len(patches), spacing or 1.0)
+    if len(firsts) > 9:  # where the robot went much faster than usual, a step is longer
+        moves = np.nan_to_num(np.linalg.norm(np.diff(positions[firsts], axis=0), axis=1))
+        local = np.median(np.lib.stride_tricks.sliding_window_view(moves, 9), axis=1)
+        local = np.minimum(local / 2, max(_WIDEST_RADIUS_M / SAME_PLACE, spacing or 0))
+        strides = np.maximum(strides, np.interp(everything, firsts[4:-5], local))
+    return Route(positions, strides, stations, stations), spacing
+
+
+def spacing_of(positions: Doubles) -> float | None:
+    """The usual metres from one position (N, 3) to the next, or None if they are all one."""
+    known = positions[~np.isnan(positions[:, 0])]
+    moves = np.linalg.norm(np.diff(known, axis=0), axis=1)
+    if not moves.any():
+        return None
+    # Photos in no order of travel jump about, so the nearest other position sets a limit.
+    distinct = np.unique(known, axis=0)
+    nearest = cKDTree(distinct).query(distinct, 2)[0][:, 1]
+    return float(min(np.median(moves[moves > 0]), 4 * np.median(nearest)))
+
+
+def radius_of(spacing: float) -> float:
+    """Metres within which an answer counts as right, to two digits."""
+    return float(f"{min(SAME_PLACE * spacing, _WIDEST_RADIUS_M):.2g}")

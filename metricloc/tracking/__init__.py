@@ -1,0 +1,1 @@
+"""From candidates to an answer: evidence, the sequence filter, the verdict and the pose."""

@@ -1,0 +1,56 @@
+"""Puts a frame's scores, verdict and pose together as its answer."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from metricloc.answer import Answer, Candidate, Status
+from metricloc.map.reader import Map
+from metricloc.map.route import SAME_PLACE, Doubles
+from metricloc.map.search import Shortlist
+from metricloc.sources.frame import Frame
+from metricloc.tracking.pose import UnknownMountError, estimate_pose
+from metricloc.tracking.verdict import best_first, judge
+
+CANDIDATES = 10
+
+
+def compose(
+    site: Map, frame: Frame, shortlist: Shortlist, log_odds: Doubles, mass: Doubles, steps: Doubles
+) -> Answer:
+    """`log_odds` and `mass` (K,) and `steps` (K, K) are in the shortlist's order."""
+    order = np.arange(len(mass)) if shortlist.votes is None else best_first(mass, steps)
+    verdict = judge(mass, steps, order, site.ids[shortlist.rows].tolist())
+    candidates = []
+    for at in order[:CANDIDATES]:
+        place = site.place_at(shortlist.rows[at])
+        candidates.append(
+            Candidate(
+                place.id,
+                place.image,
+                place.recording,
+                place.label,
+                similarity=float(shortlist.similarity[at]),
+                dtw_distance=None if shortlist.distance is None else float(shortlist.distance[at]),
+                votes=None if shortlist.votes is None else float(shortlist.votes[at]),
+                score=float(log_odds[at]),
+                belief=float(mass[at]),
+            )
+        )
+    reason, located = verdict.reason, None
+    if verdict.status is Status.MATCH:
+        near = np.flatnonzero(steps[order[0]] <= SAME_PLACE)
+        near = near[np.argsort(-mass[near], kind="stable")]
+        try:
+            located = estimate_pose(site, shortlist[near], np.sqrt(mass[near]), frame.camera)
+        except UnknownMountError as error:
+            reason += f"; {error}"
+    return Answer(
+        frame.name,
+        frame.stamp_ns,
+        verdict.status,
+        reason,
+        verdict.confidence,
+        tuple(candidates),
+        *(located or ()),
+    )

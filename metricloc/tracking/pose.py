@@ -1,0 +1,87 @@
+"""The robot's pose between the keyframes that it matched, and how far off that may be."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from metricloc.geometry import Pose
+from metricloc.map.reader import Map
+from metricloc.map.route import Doubles
+from metricloc.map.search import Shortlist
+from metricloc.map.table import pose_from
+from metricloc.matching import verify
+
+KEYFRAMES = 4
+# What a map cannot teach: a new drive is in another lane, and turned another way.
+_POSITION_FLOOR = 0.6  # steps
+_TURN_FLOOR = math.radians(4)
+_UNKNOWN_TURN = math.pi**2 / 3  # variance of an angle that may be anything
+
+
+class UnknownMountError(Exception):
+    """The frame's camera is not the keyframe's, and the map does not say where both sit."""
+
+
+def estimate_pose(
+    site: Map, keyframes: Shortlist, weights: Doubles, camera: str
+) -> tuple[Pose, Doubles] | None:
+    """The base's pose and covariance (6, 6), from posed keyframes of one place, the best first."""
+    places = site.table[keyframes.rows]
+    poses = places["pose"]
+    if np.isnan(poses[0, 0]):
+        return None
+    alike = (places["camera"] == places["camera"][0]) & (np.isnan(poses) == np.isnan(poses[0])).all(
+        1
+    )
+    if not np.isnan(poses[0, 6]):  # a keyframe that faces elsewhere cannot be the same view
+        alike &= np.abs(poses[:, 3:] @ poses[0, 3:]) > math.cos(math.pi / 8)
+    chosen = np.flatnonzero(alike)[:KEYFRAMES]
+    keyframes, poses = keyframes[chosen], poses[chosen]
+    weights = weights[chosen] / weights[chosen].sum()
+    remount = _remount(site, int(keyframes.rows[0]), camera)
+    strides = site.route.strides[keyframes.rows]
+    model = np.searchsorted(site.motion.cameras, places["camera"][0])
+    errors = site.motion.motion_errors[model]
+
+    positions, rotation, turn_variance = poses[:, :3], None, _UNKNOWN_TURN
+    if not np.isnan(poses[0, 6]):
+        rotations = Rotation.from_quat(poses[:, 3:])
+        if keyframes.pairs:
+            motions = (
+                verify.flow(keyframes.pairs, site.search.grid) @ site.motion.motion_gains[model]
+            )
+            positions = positions + rotations.apply(motions[:, :3]) * strides[:, None]
+            rotations = rotations * Rotation.from_rotvec(motions[:, 3:])
+        turns = (rotations[0].inv() * rotations).as_rotvec()
+        rotation = rotations[0] * Rotation.from_rotvec(weights @ turns)
+        spread = weights @ np.sum((turns - weights @ turns) ** 2, axis=1)
+        floor = _TURN_FLOOR if keyframes.pairs else 4 * _TURN_FLOOR
+        turn_variance = spread + np.max(errors[3:]) ** 2 + floor**2
+
+    position = weights @ positions
+    offsets = positions - position
+    variance = (_POSITION_FLOOR**2 + np.max(errors[:3]) ** 2) * strides[0] ** 2
+    variance += turn_variance * math.hypot(*remount.position) ** 2 if remount else 0
+    covariance = np.diag([variance] * 3 + [turn_variance] * 3)
+    covariance[:3, :3] += np.diag(weights @ offsets**2)
+    pose = Pose.of(position, rotation)
+    return (pose @ remount if remount and rotation else pose), covariance
+
+
+def _remount(site: Map, row: int, camera: str) -> Pose | None:
+    """The base that carries `camera` where the keyframe's camera was, seen from the keyframe's."""
+    place = site.place_at(row)
+    if not camera or not place.camera or camera == place.camera:
+        return None
+    recordings = site.manifest.recordings
+    then = recordings[site.table["recording"][row]].mounts.get(place.camera)
+    now = next((r.mounts[camera] for r in reversed(recordings) if camera in r.mounts), None)
+    mounts = [pose_from(numbers) if numbers else None for numbers in (then, now)]
+    if mounts[0] is None or mounts[1] is None:
+        raise UnknownMountError(
+            f"no pose, as the map does not know how {camera} is mounted against {place.camera}"
+        )
+    return mounts[0] @ mounts[1].inverse()
