@@ -1,0 +1,28 @@
+"""What every executable of the package does around its `main`."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from importlib import import_module
+
+from metricloc.cli.dependencies import explain
+from metricloc.errors import MetriclocError
+from metricloc.text import printable
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def run(module: str) -> None:
+    """Exit with the code of `module.main()`. A user's mistake is one line, and no traceback."""
+    try:
+        outcome = import_module(module).main()
+    except KeyboardInterrupt:
+        outcome = 128 + signal.SIGINT
+    except ImportError as error:
+        outcome = explain(error)
+    except (MetriclocError, OSError) as error:
+        outcome = printable(str(error))
+    for number in STOP_SIGNALS:  # Ctrl-C comes twice: from the terminal, then from `ros2 launch`
+        signal.signal(number, signal.SIG_IGN)
+    sys.exit(outcome)

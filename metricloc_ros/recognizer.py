@@ -1,0 +1,148 @@
+"""The node's `Localizer`: loading it, and taking one image through it to the outputs."""
+
+from __future__ import annotations
+
+import threading
+import time
+import traceback
+from dataclasses import replace
+from pathlib import Path
+
+from metricloc.localizer import Localizer
+from rclpy.node import Node
+
+from metricloc.answer import Answer, Status
+from metricloc.cli.dependencies import explain
+from metricloc.errors import MetriclocError
+from metricloc.sources.messages import frame_from_message, stamp_ns
+from metricloc.text import printable
+from metricloc_ros.convert import place_match
+from metricloc_ros.diagnostics import Diagnostics, warming_up
+from metricloc_ros.odometry import RecentOdometry
+from metricloc_ros.outputs import Outputs
+from metricloc_ros.parameters import Settings
+from metricloc_ros.relocalize import Relocalizer
+from metricloc_ros.worker import Arrival
+
+
+class Recognizer:
+    """Once a call that changes it has returned, no answer from before the change is published."""
+
+    def __init__(
+        self, node: Node, settings: Settings, odometry: RecentOdometry, diagnostics: Diagnostics
+    ) -> None:
+        self.relocalizer = Relocalizer(node, settings)
+        self.active = False
+        self.map_path = ""  # as it was given
+        self.loading = ""  # the path that is being loaded
+        self.load_error = ""
+        self._log = node.get_logger()
+        self._settings = settings
+        self._odometry = odometry
+        self._diagnostics = diagnostics
+        self._outputs = Outputs(node)
+        self._localizer: Localizer | None = None
+        self._lock = threading.Lock()  # held for a whole frame
+
+    @property
+    def answers(self) -> bool:
+        return self.active and self._localizer is not None
+
+    def load(self, path: str) -> bool:
+        """Switch to a map once it is ready. On failure, set `load_error` and keep the old one."""
+        settings, self.loading, self.load_error = self._settings, path, ""
+        try:
+            if not path:
+                raise MetriclocError("the path of the map is empty")
+            self._diagnostics.publish(*warming_up(path), self.facts())
+            localizer = Localizer(
+                Path(path).expanduser(),
+                sequence=settings.sequence,
+                preset=settings.preset,
+                provider=settings.provider,
+                precision=settings.precision,
+                threads=settings.threads or None,
+            )
+        except Exception as error:
+            self.load_error = self._explain(error)
+            self._log.error(self.load_error)
+        else:
+            self._switch(localizer, path)
+        self.loading = ""
+        return not self.load_error
+
+    def unload(self) -> None:
+        self.pause()
+        self._switch(None, "")
+        self.load_error = ""
+
+    def resume(self) -> None:
+        self.reset()  # the robot may have gone anywhere meanwhile
+        self.active = True
+
+    def pause(self) -> None:
+        self.active = False
+        with self._lock:
+            self.relocalizer.forget()
+
+    def reset(self) -> bool:
+        with self._lock:
+            self.relocalizer.forget()
+            if self._localizer is not None:
+                self._localizer.reset()
+            return self._localizer is not None
+
+    def answer(self, arrival: Arrival) -> None:
+        with self._lock:
+            if not self.active or (localizer := self._localizer) is None:
+                return
+            try:
+                answer = self._localize(localizer, arrival)
+                match = place_match(answer, arrival.message.header, localizer.map.coordinate_frame)
+                match.age_ms = (time.monotonic() - arrival.at) * 1e3
+                self.relocalizer.note(match, arrival)
+                self._diagnostics.answered(match)
+                self._outputs.publish(match)
+                self._outputs.draw(localizer, match)
+            except Exception as error:  # the next frame may be fine
+                self._log.error(self._explain(error), throttle_duration_sec=5)
+
+    def show_map(self) -> None:
+        if self.active and (localizer := self._localizer) is not None:
+            self._outputs.show_map(localizer.map)
+
+    def facts(self) -> dict[str, str]:
+        if (localizer := self._localizer) is None:
+            return {}
+        return {
+            "map": printable(str(localizer.map.path)),
+            "places": str(len(localizer.map)),
+            "model": localizer.map.model_name,
+            "provider": localizer.provider,
+            "precision": localizer.precision,
+        }
+
+    def describe(self) -> str:
+        facts = self.facts()
+        form = "{map}: {places} places, {model} in {precision} on {provider}"
+        return form.format(**facts) if facts else "no map"
+
+    def _switch(self, localizer: Localizer | None, path: str) -> None:
+        with self._lock:
+            self._localizer, self.map_path = localizer, path
+            self.relocalizer.forget()
+
+    def _localize(self, localizer: Localizer, arrival: Arrival) -> Answer:
+        name, stamp = str(arrival.number), stamp_ns(arrival.message.header)
+        try:
+            frame = frame_from_message(arrival.message, name, arrival.depth)
+            return localizer.localize(replace(frame, odometry=self._odometry.at(stamp)))
+        except Exception as error:
+            return Answer(name, stamp, Status.NO_MATCH, self._explain(error), 0.0)
+
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, ImportError):
+            return explain(error)
+        if not isinstance(error, MetriclocError | OSError):
+            self._log.error(traceback.format_exc(), throttle_duration_sec=5)
+        return printable(str(error) or type(error).__name__)
