@@ -16,7 +16,6 @@ from typing import Any
 
 import numpy as np
 import PIL.Image
-import PIL.ImageOps
 
 from metricloc.errors import ImageError
 from metricloc.sources.frame import Image, Size
@@ -34,6 +33,16 @@ with suppress(OSError, AttributeError):
 
 FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _ORIENTATION = 0x0112
+# Not `exif_transpose`, which writes the other tags out again and fails on a malformed one.
+_TURNS = {
+    2: PIL.Image.Transpose.FLIP_LEFT_RIGHT,
+    3: PIL.Image.Transpose.ROTATE_180,
+    4: PIL.Image.Transpose.FLIP_TOP_BOTTOM,
+    5: PIL.Image.Transpose.TRANSPOSE,
+    6: PIL.Image.Transpose.ROTATE_270,
+    7: PIL.Image.Transpose.TRANSVERSE,
+    8: PIL.Image.Transpose.ROTATE_90,
+}
 _DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
 
 
@@ -64,13 +73,15 @@ def decompress(data: bytes, at_least: Size | None, *, upright: bool = False) -> 
         if unfilled and data.find(b"\xff\xd9", stream.tell()) < 0:
             raise OSError("image file is truncated")
         deep_colour = _DEEP_COLOUR.search(str(picture.tile))
+        upright = upright and picture.format != "TIFF"  # which Pillow turns by itself
         orientation = picture.getexif().get(_ORIENTATION, 1) if upright else 1
         if at_least:
             width, height = (max(side, 1) for side in at_least)
             picture.draft(None, (height, width) if orientation in (5, 6, 7, 8) else (width, height))
-        samples = _samples(picture, orientation)
+        turn = _TURNS.get(orientation)
+        samples = _samples(picture, turn)
         if deep_colour:
-            return samples.astype(np.uint16) << 8 | _samples(_low_bytes(data), orientation)
+            return samples.astype(np.uint16) << 8 | _samples(_low_bytes(data), turn)
         return samples
     except ImageError:
         raise
@@ -82,18 +93,10 @@ def decompress(data: bytes, at_least: Size | None, *, upright: bool = False) -> 
         raise ImageError(f"the image is damaged: {' '.join(str(error).split())}") from None
 
 
-def _upright(picture: PIL.Image.Image) -> PIL.Image.Image:
-    # Pillow writes the other tags out again after turning, and fails on any that is malformed.
-    exif = picture.getexif()
-    for tag in set(exif) - {_ORIENTATION}:
-        del exif[tag]
-    return PIL.ImageOps.exif_transpose(picture) or picture
-
-
-def _samples(picture: PIL.Image.Image, orientation: int) -> Samples:
+def _samples(picture: PIL.Image.Image, turn: PIL.Image.Transpose | None) -> Samples:
     picture.load()
-    if orientation != 1:
-        picture = _upright(picture)
+    if turn is not None:
+        picture = picture.transpose(turn)
     if picture.mode == "F":
         raise ImageError("it holds floating-point values, as a depth image does, not a picture")
     if picture.mode.startswith("I"):

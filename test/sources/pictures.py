@@ -2,6 +2,7 @@
 
 from io import BytesIO
 
+import av
 import cv2
 import numpy as np
 import PIL.Image
@@ -100,3 +101,16 @@ def encoded(image, codec="JPEG", **options):
 def compressed(data, stated="jpeg", head=None):
     data = np.frombuffer(bytes(data), np.uint8)
     return new("sensor_msgs/CompressedImage", head or header(), stated, data)
+
+
+def write_video(path, images, codec="mpeg4"):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, rate=10)
+        encoder = stream.codec_context
+        encoder.height, encoder.width = images[0].shape[:2]
+        encoder.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        encoder.bit_rate = 4_000_000
+        for image in images:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
+        container.mux(stream.encode())
+    return path

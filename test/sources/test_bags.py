@@ -1,3 +1,4 @@
+import gc
 import shutil
 import sqlite3
 import tempfile
@@ -101,6 +102,7 @@ def test_unpacked_copies_are_removed(tmp_path, monkeypatch):
     source = open_source(path)
     assert len(list(scratch.iterdir())) == 1
     del source
+    gc.collect()
     assert not list(scratch.iterdir())
 
 

@@ -41,7 +41,7 @@ def test_a_reduced_jpeg_is_large_enough_once_it_is_turned(tmp_path):
     ("mode", "name"), [("CMYK", "a.jpg"), ("RGBA", "a.png"), ("P", "a.png"), ("LA", "a.png")]
 )
 def test_other_colour_modes(tmp_path, mode, name):
-    options = {"palette": PIL.Image.ADAPTIVE} if mode == "P" else {}
+    options = {"palette": PIL.Image.Palette.ADAPTIVE} if mode == "P" else {}
     PIL.Image.fromarray(picture()).convert(mode, **options).save(tmp_path / name)
     expected = grey(picture()) if mode == "LA" else picture()
     assert difference(decode_file(tmp_path / name), expected) < 5

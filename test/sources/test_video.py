@@ -1,27 +1,12 @@
 import struct
 
-import av
 import cloudpickle
 import numpy as np
 import pytest
-from sources.pictures import difference, picture
+from sources.pictures import difference, picture, write_video
 
 from metricloc.errors import ImageError, MetriclocError
 from metricloc.sources import open_source
-
-
-def write_video(path, images, codec="mpeg4"):
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, rate=10)
-        encoder = stream.codec_context
-        encoder.height, encoder.width = images[0].shape[:2]
-        encoder.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        encoder.bit_rate = 4_000_000
-        for image in images:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
-        container.mux(stream.encode())
-    return path
-
 
 PICTURES = [picture(seed, 128, 96) for seed in range(12)]
 
