@@ -26,6 +26,21 @@ def register(commands: Commands) -> None:
     parser = arguments.add_command(commands, "eval", run, _EXAMPLES)
     arguments.add_map(parser)
     parser.add_argument("source", type=path, metavar="SOURCE", help=arguments.SOURCE_HELP)
+    add_scoring(parser)
+    parser.add_argument(
+        "--recorded",
+        nargs="?",
+        const=True,
+        type=path,
+        metavar="BAG",
+        help="score the /place_match that a node published, as recorded in SOURCE or in BAG",
+    )
+    parser.add_argument("--recorded-topic", metavar="TOPIC", help="if several nodes were recorded")
+    arguments.add_localizer(parser)
+
+
+def add_scoring(parser: argparse.ArgumentParser) -> None:
+    """The options that `eval` shares with the replay through the node."""
     rule = parser.add_argument_group("the right answer").add_mutually_exclusive_group()
     rule.add_argument(
         "--radius",
@@ -39,18 +54,8 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--report", type=path, metavar="FILE.html", help="write plots and failures")
-    parser.add_argument(
-        "--recorded",
-        nargs="?",
-        const=True,
-        type=path,
-        metavar="BAG",
-        help="score the /place_match that a node published, as recorded in SOURCE or in BAG",
-    )
-    parser.add_argument("--recorded-topic", metavar="TOPIC", help="if several nodes were recorded")
     arguments.add_topic(parser)
     arguments.add_poses(parser)
-    arguments.add_localizer(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -59,14 +64,21 @@ def run(args: argparse.Namespace) -> None:
     Gives recall after each stage, the precision and recall of accepted answers, pose error,
     time to first fix and latency.
     """
-    from metricloc.evaluation import summary, write_report
-
     if args.recorded is True or (args.recorded_topic and not args.recorded):
         args.recorded = args.source
+    check_report(args)
+    present(_evaluation(args), args)
+
+
+def check_report(args: argparse.Namespace) -> None:
     if args.report:
-        inputs = args.map, args.source, args.pairs, args.poses, args.recorded
+        inputs = (vars(args).get(key) for key in ("map", "source", "pairs", "poses", "recorded"))
         check_output(args.report, (".html", ".htm"), inputs)
-    evaluation = _evaluation(args)
+
+
+def present(evaluation: Evaluation, args: argparse.Namespace) -> None:
+    from metricloc.evaluation import summary, write_report
+
     if args.json:
         print_json(evaluation.to_dict())
     else:

@@ -10,6 +10,7 @@ import numpy as np
 
 from metricloc.answer import Answer, Candidate, Status
 from metricloc.geometry import Pose
+from metricloc.sources.messages import frame_id
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Reply:
             rankings={s.name: tuple(map(int, s.ranking)) for s in message.stages if len(s.ranking)},
             timings_ms={stage.name: stage.duration_ms for stage in message.stages},
         )
-        return cls(answer, message.header.frame_id, message.age_ms)
+        return cls(answer, frame_id(message.header.frame_id), message.age_ms)
 
 
 def _candidate(message: Any) -> Candidate:
