@@ -22,8 +22,9 @@ test: lint build
 lint: $(VENV)/dev.done
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy
-	$(VENV)/bin/lint-imports
+	mkdir -p $(VENV)/source && ln -sfn ../../training $(VENV)/source/metricloc_training
+	MYPYPATH=$(VENV)/source $(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports --no-logo
 
 # Installs into the environment itself: CMake refuses NumPy's headers anywhere else in the checkout.
 build: $(VENV)/runtime.done

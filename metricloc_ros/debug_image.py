@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import cv2
 import numpy as np
-from metricloc.localizer import Localizer
 from sensor_msgs.msg import Image
 
+from metricloc.localizer import Localizer
 from metricloc.model.spec import STRIPS
 from metricloc_ros.msg import PlaceMatch
 
 _WIDTH, _HEIGHT = 336, 240  # of each picture
 _BAND = 40  # below the pictures for the alignment, and above them for the caption
-_HUES = np.linspace(0, 150, STRIPS).astype(np.uint8)
-_COLOURS = cv2.cvtColor(np.uint8([[(hue, 200, 255) for hue in _HUES]]), cv2.COLOR_HSV2RGB)[0]
+_HUES = np.array([[(hue, 200, 255) for hue in np.linspace(0, 150, STRIPS)]], np.uint8)
+_COLOURS = cv2.cvtColor(_HUES, cv2.COLOR_HSV2RGB)[0]
 
 
 def debug_image(localizer: Localizer, match: PlaceMatch) -> Image:
