@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import statistics
+import time
 import timeit
 from functools import partial
 from types import SimpleNamespace
@@ -61,7 +62,8 @@ def main() -> None:
     for family in FAMILIES:
         samples = [message(image, family) for image in pictures]
         runs = [partial(decode, sample, size) for sample in samples for size in (None, AT_LEAST)]
-        seconds = [statistics.median(timeit.repeat(run, number=1, repeat=21)) for run in runs]
+        timers = [timeit.Timer(run, timer=time.thread_time) for run in runs]
+        seconds = [statistics.median(timer.repeat(21, 1)) for timer in timers]
         print(f"| {family} | {' | '.join(f'{1000 * value:.1f}' for value in seconds)} |")
     cv2.setNumThreads(threads)
 

@@ -101,7 +101,12 @@ class BagPoses:
             with suppress(MetriclocError):  # one damaged message is only a gap
                 self._read(message)
         children = [track.child for track in self._tracks.values() if track.child]
-        self.base = self._tree.base(camera) or next(iter(children), "")
+        self.base = self._tree.base(camera) or ""
+        # A camera driver's own little tree may be all the TF there is.
+        if children and not (
+            self._tree.worlds(self.base) or self._tree.fixed(self.base, children[0])
+        ):
+            self.base = children[0]
         self.ways = sorted(self._ways(), key=lambda way: way.rank)
 
     def _read(self, message: Message) -> None:

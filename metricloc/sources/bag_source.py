@@ -29,19 +29,20 @@ def open_bag_source(path: Path, topic: str | None, poses: PoseFile | str | None)
     source = Source(path, partial(_frames, bag, camera.name), camera.count, True, notes=bag.notes)
     frame_id, times = _probe(bag, camera.name)
     found = BagPoses(bag, camera.name, frame_id, poses if isinstance(poses, str) else None)
-    way = None if isinstance(poses, PoseFile) else found.choose(times)
+    replaced = isinstance(poses, PoseFile) and poses.coordinate_frame  # it may hold only labels
+    way = None if replaced else found.choose(times)
     source.mounts = found.mounts(way.body if way else found.base)
     source.frames = partial(_posed, source.frames, way, found.odometry(times), found.swivels())
-    if isinstance(poses, PoseFile):
-        return pose_recording(source, poses, (times[0], times[-1]))
     if way:
         source.coordinate_frame = way.coordinate_frame
         source.notes.append(f"{path}: {_describe(way, found)}")
-    elif found.ways:
+    elif found.ways and not replaced:
         source.notes.append(
             f"{path}: no poses are used: those of {', '.join(way.name for way in found.ways)} "
             "are too far apart, or on another clock than the images"
         )
+    if isinstance(poses, PoseFile):
+        return pose_recording(source, poses, (times[0], times[-1]))
     return source
 
 

@@ -11,17 +11,16 @@ from metricloc.geometry import Pose
 from metricloc.sources.frame import Frame, Source
 from metricloc.sources.geotags import read_geotags
 from metricloc.sources.images import decode_file
-from metricloc.sources.listing import BAG_SUFFIXES, VIDEO_SUFFIXES, list_files
+from metricloc.sources.listing import BAG_SUFFIXES, UNREAD_PHOTOS, VIDEO_SUFFIXES, list_files
 from metricloc.sources.pose_file import PoseFile, read_pose_file
 from metricloc.sources.posing import pose_images
 
 _POSE_FILE = "poses.csv"
-_UNREAD_PHOTOS = (".heic", ".heif", ".avif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw")
 
 
 def open_images(path: Path, images: Sequence[Path], poses: PoseFile | None) -> Source:
     """Poses come from the given file, or else poses.csv, the names or EXIF, in that order."""
-    unread = list_files(path, _UNREAD_PHOTOS) if path.is_dir() else []
+    unread = list_files(path, UNREAD_PHOTOS) if path.is_dir() else []
     if not images:
         raise MetriclocError(f"{path}: the folder has no images{_hint(path, unread)}")
     source = Source(path, partial(_frames, images, [None] * len(images)), len(images), False)

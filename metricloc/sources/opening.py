@@ -9,7 +9,13 @@ from pathlib import Path
 from metricloc.errors import MetriclocError
 from metricloc.sources.folder import open_images
 from metricloc.sources.frame import Frame, Source
-from metricloc.sources.listing import BAG_SUFFIXES, IMAGE_SUFFIXES, list_files, list_images
+from metricloc.sources.listing import (
+    BAG_SUFFIXES,
+    IMAGE_SUFFIXES,
+    UNREAD_PHOTOS,
+    list_files,
+    list_images,
+)
 from metricloc.sources.pose_file import read_pose_file
 
 
@@ -39,6 +45,8 @@ def _open(path: Path, topic: str | None, poses: str | Path | None) -> Source:
         images, stored = list_images(path), list_files(path, BAG_SUFFIXES)
         described = (path / "metadata.yaml").exists()
         is_bag = (bool(stored) and described) or (not images and (bool(stored) or described))
+    elif path.suffix.lower() in UNREAD_PHOTOS:  # FFmpeg would take one tile of it for a video
+        raise MetriclocError(f"{path}: this kind of photo is not read; export it as JPEG")
     elif path.is_file():
         images = [path] if path.suffix.lower() in IMAGE_SUFFIXES else []
         is_bag = path.name.lower().endswith(BAG_SUFFIXES)

@@ -152,7 +152,7 @@ def to_rgb(samples: Samples, encoding: Encoding, bits: int, at_least: Size | Non
         pixels = cv2.transform(shrink(cv2.merge(planes), at_least), _YUV_TO_RGB)
     elif encoding.to_rgb is not None:
         pixels = cv2.cvtColor(pixels, encoding.to_rgb)
-    return np.ascontiguousarray(shrink(pixels, at_least))
+    return np.require(shrink(pixels, at_least), np.uint8, ["C", "W", "O"])  # never the message's
 
 
 def shrink(pixels: Samples, at_least: Size | None = None) -> Samples:

@@ -113,7 +113,7 @@ def _by_name(file: PoseFile, names: Sequence[str], folder: Path, source: Source)
         )
     if absent and source.path.is_dir():
         source.notes.append(
-            f"{file.path} names {len(absent)} images that are not there, such as {absent[0]}"
+            f"{file.path}: no image for {len(absent)} of its rows, such as {absent[0]}"
         )
     return _from_rows(file, rows)
 

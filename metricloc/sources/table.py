@@ -179,7 +179,7 @@ def find_header(lines: list[str], expect: Collection[str]) -> Header | None:
     for number, line in enumerate(lines[:_HEADER_WITHIN]):
         for delimiter in _DELIMITERS + " ":
             text = _spaced(line).lstrip("# ") if delimiter == " " else line.rstrip()
-            cells = next(_reader([text[:_LONGEST_HEADER]], delimiter), [])
+            cells: list[str] = next(_reader([text[:_LONGEST_HEADER]], delimiter), [])
             header = Header(
                 number, delimiter, [*map(_column, cells)], line.lstrip().startswith("#")
             )

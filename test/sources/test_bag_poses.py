@@ -170,6 +170,20 @@ def test_a_pose_file_replaces_the_poses_of_a_bag(recorded, tmp_path):
     assert close(next(iter(source)).odometry, route(1))
 
 
+def test_a_file_of_labels_leaves_the_poses_of_a_bag(recorded, tmp_path):
+    (file := tmp_path / "labels.csv").write_text("frame,label\n1,dock\n")
+    source = recorded(localised(), poses=file)
+    assert follows(source, lambda t: CORRECTION @ route(t))
+    assert [frame.label for frame in source] == ["", "dock", ""]
+
+
+def test_odometry_names_the_base_where_tf_holds_only_the_camera(recorded):
+    track = [pose_record("Odometry", "/odom", t, route(t), "odom") for t in TICKS]
+    source = recorded([mount("camera_link"), *track])
+    assert follows(source) and close(next(iter(source)).odometry, route(1))
+    assert "camera" not in source.mounts
+
+
 def test_a_bag_without_images_still_has_a_way(tmp_path):
     way = bag_trajectory(write_ros2(tmp_path / "run", localised()), [at(1), at(15)])
     assert way.coordinate_frame == "map" and close(way.at(at(15)), CORRECTION @ route(15))

@@ -77,6 +77,8 @@ def test_what_is_no_source_is_named(folder, tmp_path):
         open_source(folder())
     with pytest.raises(MetriclocError, match=r"no images; .* such as day"):
         open_source(tmp_path)
+    with pytest.raises(MetriclocError, match="export it as JPEG"):
+        open_source(folder("a.heic") / "a.heic")
     with pytest.raises(MetriclocError, match=r"absent\.csv: No such file"):
         open_source(folder("a.jpg"), poses=tmp_path / "absent.csv")
 
@@ -87,7 +89,7 @@ def test_poses_csv_may_cover_some_images_and_name_others(folder):
     assert eastings(source) == [1, None, 3, None]
     assert [frame.label for frame in source] == ["", "", "=dock 3", "hall"]
     absent, unposed = source.notes
-    assert "1 images that are not there, such as 9.jpg" in absent
+    assert "no image for 1 of its rows, such as 9.jpg" in absent
     assert "2 of 4 frames have no pose; the first is 2.jpg" in unposed
 
 

@@ -61,7 +61,7 @@ def test_layout_does_not_change_the_picture(encoding, size, padding, big_endian,
         raw(image, encoding, padding=padding, big_endian=big_endian, bits=bits), at_least
     )
     assert np.abs(decoded.astype(int) - decode(raw(image, encoding), at_least)).max() <= 1
-    assert decoded.flags.c_contiguous
+    assert decoded.flags.c_contiguous and decoded.flags.writeable
     assert at_least is None or decoded.shape[1::-1] >= at_least
 
 
