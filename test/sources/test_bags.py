@@ -190,7 +190,7 @@ def test_memory_does_not_hold_the_frames(tmp_path, form):
         tracemalloc.stop()
         return most
 
-    assert peak(15) * 1.2 > peak(150)
+    assert peak(150) - peak(15) < 8 * 320 * 240 * 3  # of 135 frames more
 
 
 def test_a_bag_without_images_lists_its_topics(tmp_path):
