@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     evaluation = evaluate(Localizer(truth.map), truth, progress=shows_progress())
     evaluation.notes.append("The site is synthetic: this shows the parts at work, not accuracy.")
     picture, report = demo.folder / "demo.png", demo.folder / "report.html"
-    save_picture(evaluation, picture)
+    save_picture(evaluation, open_source(demo.map_bag), picture)
     write_report(evaluation, report)
     print(summary(evaluation))
     print(f"\nThe route and the matches: {picture}\nThe full report: {report}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from metricloc.cli import arguments
 from metricloc.cli.arguments import path
-from metricloc.cli.output import check_output, print_json, shows_progress, tell
+from metricloc.cli.output import REPORT_SUFFIXES, check_output, print_json, shows_progress, tell
 from metricloc.errors import MetriclocError
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> None:
 def check_report(args: argparse.Namespace) -> None:
     if args.report:
         inputs = (vars(args).get(key) for key in ("map", "source", "pairs", "poses", "recorded"))
-        check_output(args.report, (".html", ".htm"), inputs)
+        check_output(args.report, REPORT_SUFFIXES, inputs)
 
 
 def present(evaluation: Evaluation, args: argparse.Namespace) -> None:

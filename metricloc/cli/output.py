@@ -13,6 +13,8 @@ from typing import Any
 from metricloc.errors import MetriclocError
 from metricloc.text import printable
 
+REPORT_SUFFIXES = (".html", ".htm")
+
 
 def tell(line: str) -> None:
     print(printable(line), file=sys.stderr)
@@ -40,11 +42,12 @@ def check_output(
 ) -> None:
     """Refuse, before any long work, a file that cannot be written or that is an input."""
     path = Path(path)
+    target = path.resolve()
     for given in map(Path, filter(None, inputs)):
         if not (path.exists() and given.exists()):
             continue
         # A report beside the photos that it is about may be written again; nothing else may.
-        inside = given.resolve() in path.resolve().parents and path.suffix != ".html"
+        inside = given.resolve() in target.parents and target.suffix not in REPORT_SUFFIXES
         if inside or path.samefile(given):
             raise MetriclocError(f"{path}: writing it would overwrite the input {given}")
     if path.suffix.lower() not in suffixes:

@@ -93,7 +93,7 @@ class Camera:
                 image[:, cols],
                 depths[:, cols],
             )
-        return cv2.GaussianBlur(image, (3, 3), 0.6)
+        return np.asarray(cv2.GaussianBlur(image, (3, 3), 0.6))
 
     def _floor(self, pose: Pose, axes: NDArray[np.float64]) -> Image:
         scale = self._scene.ground_scale
@@ -101,13 +101,14 @@ class Camera:
         texel_from_ray = np.eye(3)  # a ray is (right, forward, down)
         texel_from_ray[:2] = scale * np.column_stack([axes * pose.position[2], origin])
         ray_from_pixel = np.array([[1, 0, 0.5 - WIDTH / 2], [0, 0, FOCAL], [0, 1, 0.5]])
-        return cv2.warpPerspective(
+        floor = cv2.warpPerspective(
             self._ground,
             texel_from_ray @ ray_from_pixel,
             (WIDTH, HEIGHT - HORIZON),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
+        return np.asarray(floor)
 
     def _draw(
         self,
@@ -140,11 +141,12 @@ class Camera:
 def _lit(panel: Panel, light: Light) -> NDArray[np.uint8]:
     bearing = math.atan2(panel.end[1] - panel.start[1], panel.end[0] - panel.start[0])
     shade = 0.88 + 0.12 * math.sin(bearing - light.sun)
-    return cv2.transform(panel.texture, np.diag([*(shade * gain for gain in light.gain), 1.0]))
+    gains = np.diag([*(shade * gain for gain in light.gain), 1.0])
+    return np.asarray(cv2.transform(panel.texture, gains))
 
 
 def _pyramid(texture: NDArray[np.uint8]) -> list[NDArray[np.uint8]]:
     levels = [texture]
     while len(levels) < 4:
-        levels.append(cv2.pyrDown(levels[-1]))
+        levels.append(np.asarray(cv2.pyrDown(levels[-1])))
     return levels

@@ -4,39 +4,42 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from metricloc.demo.site import TOWN_EDGE
 from metricloc.evaluation import plots
 from metricloc.evaluation.metrics import Evaluation
 from metricloc.evaluation.outcome import Outcome, Result
-from metricloc.evaluation.pictures import place_picture, query_pictures
-from metricloc.sources.frame import Image
+from metricloc.evaluation.pictures import frame_pictures
+from metricloc.sources.frame import Image, Source
 
 _LETTERS = "ABC"
 
 
-def save_picture(evaluation: Evaluation, path: Path) -> None:
-    figure = plots.new_figure(11, 4.9)
-    grid = figure.add_gridspec(len(_LETTERS), 3, width_ratios=(2.5, 1, 1))
-    route = figure.add_subplot(grid[:, 0])
+def save_picture(evaluation: Evaluation, mapped: Source, path: Path) -> None:
+    """`mapped` is the recording that the map was built from, which is sharper than thumbnails."""
+    figure = plots.new_figure(10.4, 4.7)
+    halves = figure.add_gridspec(1, 2, width_ratios=(1.25, 1))
+    left, right = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
+    route, views = left.subplots(), right.subplots(len(_LETTERS), 2)
     plots.route(route, evaluation)
     route.set_title("A synthetic site, mapped at noon and driven again at dusk")
     samples = _samples(evaluation.outcomes)
-    pictures = query_pictures(evaluation.truth.source, samples)
-    for row, (letter, outcome) in enumerate(zip(_LETTERS, samples, strict=True)):
+    seen = frame_pictures(evaluation.truth.source, {outcome.query.number for outcome in samples})
+    for letter, outcome, (camera, answer) in zip(_LETTERS, samples, views, strict=True):
         assert outcome.query.pose
-        point = outcome.query.pose.position[0], outcome.query.pose.position[1]
-        arrow = {"arrowstyle": "-"}
-        route.annotate(letter, point, (14, 14), textcoords="offset points", arrowprops=arrow)
-        picture = pictures[outcome.query.number]
-        _show(figure.add_subplot(grid[row, 1]), picture, f"{letter}: the camera sees", "black")
-        place, verdict = None, "no match"
+        x, y, _ = outcome.query.pose.position
+        line = {"arrowstyle": "-"}
+        route.annotate(letter, (x, y), (-24, 14), textcoords="offset points", arrowprops=line)
+        picture, verdict = np.full_like(seen[outcome.query.number], 238), "not accepted"
+        _show(camera, seen[outcome.query.number], f"{letter}: the camera sees", "black")
         if outcome.result in (Result.RIGHT, Result.WRONG) and outcome.best is not None:
-            place = place_picture(evaluation.truth.map, outcome.best)
-            verdict = f"place {outcome.best}, confidence {outcome.confidence:.2f}"
-        shown = picture * 0 + 238 if place is None else place
-        _show(figure.add_subplot(grid[row, 2]), shown, verdict, plots.COLOURS[outcome.result])
+            number = evaluation.truth.map.place(outcome.best).index
+            picture = frame_pictures(mapped, {number})[number]
+            verdict = f"place {outcome.best}"
+        verdict += f", confidence {outcome.confidence:.2f}"
+        _show(answer, picture, verdict, plots.COLOURS[outcome.result])
     plots.save(figure, path)
 
 
@@ -50,5 +53,5 @@ def _samples(outcomes: list[Outcome]) -> list[Outcome]:
 
 def _show(axes: Axes, picture: Image, title: str, colour: str) -> None:
     axes.imshow(picture)
-    axes.set_title(title, color=colour, fontsize="medium")
+    axes.set_title(title, color=colour, fontsize="small")
     axes.set_axis_off()

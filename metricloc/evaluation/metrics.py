@@ -16,6 +16,10 @@ from metricloc.evaluation.similarity import SimilarityMatrix
 from metricloc.evaluation.truth import GroundTruth
 
 RANKS = (1, 5, 10)
+_APART = (
+    "no query has a right answer in the map; if both show one site, the tolerance is too tight "
+    "or their coordinate frames differ"
+)
 
 
 @dataclass
@@ -65,7 +69,12 @@ class Evaluation:
             "first_fix": _first_fix(on_map),
             "latency_ms": _latencies([o.timings_ms for o in outcomes if o.best is not None]),
             "end_to_end_ms": _spread(outcome.age_ms for outcome in outcomes),
-            "notes": [*truth.source.notes, *truth.notes, *self.notes],
+            "notes": [
+                *truth.source.notes,
+                *truth.notes,
+                *self.notes,
+                *([] if on_map else [_APART]),
+            ],
         }
 
     def precision_recall(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

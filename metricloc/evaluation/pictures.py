@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 import cv2
+import numpy as np
 
 from metricloc.errors import ImageError
 from metricloc.evaluation.outcome import Outcome, Result
@@ -39,9 +40,8 @@ def worst_failures(outcomes: Iterable[Outcome]) -> list[Outcome]:
     return list(by_place.values())[:MOST_FAILURES]
 
 
-def query_pictures(source: Source, outcomes: Iterable[Outcome]) -> dict[int, Image]:
+def frame_pictures(source: Source, numbers: set[int]) -> dict[int, Image]:
     """By frame number. The source is read again, as keeping every picture would not scale."""
-    numbers = {outcome.query.number for outcome in outcomes}
     pictures = {}
     for number, frame in enumerate(islice(source, max(numbers, default=-1) + 1)):
         if number in numbers:
@@ -59,4 +59,4 @@ def _small(picture: Image) -> Image:
     height, width = picture.shape[:2]
     scale = min(_SIDE / max(height, width), 1.0)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
-    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA))

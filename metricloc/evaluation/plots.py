@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
@@ -48,7 +48,7 @@ def plot_map(map: Map, path: Path) -> None:
         raise MetriclocError(f"{map.path}: no route to plot, as the map has no poses")
     figure = new_figure(8, 7)
     axes = figure.subplots()
-    points = np.asarray(map.positions)[:, _from_above(axes, map)]
+    points = map.positions[:, _from_above(axes, map)]
     recordings, labels = [], {}
     for place, point in zip(map.places(), points, strict=True):
         recordings.append(place.recording)
@@ -59,7 +59,7 @@ def plot_map(map: Map, path: Path) -> None:
         axes.plot(*point, "k+", zorder=3)
     names = list(map.recordings)
     of = np.array(recordings)
-    dots = [axes.scatter(*points[of == name].T, s=10, rasterized=True) for name in names]
+    dots = [_scatter(axes, points[of == name], s=14) for name in names]
     axes.legend(dots[:_MOST_IN_LEGEND], [f" {_literal(n)}" for n in names[:_MOST_IN_LEGEND]])
     axes.set_title(f"{len(map)} places")
     save(figure, path)
@@ -77,7 +77,7 @@ def route(axes: Axes, evaluation: Evaluation) -> None:
         axes.set(title="Route, as places (no poses)", xlabel="query", ylabel="best guess")
         return
     plane = _from_above(axes, map)
-    axes.scatter(*np.asarray(map.positions)[:, plane].T, s=60, c="#e2e2e2", label="map", lw=0)
+    _scatter(axes, map.positions[:, plane], s=60, c="#e2e2e2", label="map")
     posed = [(o, o.query.pose.position) for o in evaluation.outcomes if o.query.pose]
     points = np.reshape([position for _, position in posed], (-1, 3))[:, plane]
     jumps = [
@@ -123,10 +123,14 @@ def _dots(axes: Axes, outcomes: Sequence[Outcome], points: NDArray[np.float64]) 
     for result, colour in COLOURS.items():
         chosen = points[[outcome.result is result for outcome in outcomes]]
         if len(chosen):
-            axes.scatter(*chosen.T, s=14, c=colour, lw=0, label=f"{result.value} ({len(chosen)})")
+            _scatter(axes, chosen, s=14, c=colour, label=f"{result.value} ({len(chosen)})")
     axes.legend(
         loc="upper center", bbox_to_anchor=(0.5, -0.14), ncol=2, frameon=False, fontsize="small"
     )
+
+
+def _scatter(axes: Axes, points: NDArray[np.float64], **style: Any) -> PathCollection:
+    return axes.scatter(points[:, 0], points[:, 1], lw=0, rasterized=True, **style)
 
 
 def _from_above(axes: Axes, map: Map) -> list[int]:

@@ -12,7 +12,7 @@ import cv2
 
 from metricloc.evaluation.metrics import Evaluation
 from metricloc.evaluation.outcome import Outcome
-from metricloc.evaluation.pictures import place_picture, query_pictures, worst_failures
+from metricloc.evaluation.pictures import frame_pictures, place_picture, worst_failures
 from metricloc.evaluation.tables import Table, tables
 from metricloc.sources.frame import Image
 from metricloc.text import printable
@@ -30,7 +30,7 @@ body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff;
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 table:first-child { width: 100% }
 th, td { text-align: left; padding: .15em 1.2em .15em 0; vertical-align: top }
-th { border-bottom: 1px solid #999 }
+th { border-bottom: 1px solid #999; white-space: nowrap }
 td:first-child:not(:only-child), figcaption { color: #555 }
 td:first-child:not(:only-child) { white-space: nowrap; width: 1% }
 .plots, .pair { display: grid; gap: 1em }
@@ -94,7 +94,7 @@ def _plots(evaluation: Evaluation) -> Iterator[str]:
 
 def _failures(evaluation: Evaluation) -> Iterator[str]:
     failures = worst_failures(evaluation.outcomes)
-    pictures = query_pictures(evaluation.truth.source, failures)
+    pictures = frame_pictures(evaluation.truth.source, {o.query.number for o in failures})
     for outcome in failures:
         query = outcome.query
         heading = f"{outcome.result.value}, confidence {outcome.confidence:.2f}: {outcome.reason}"

@@ -56,17 +56,17 @@ def _protocol(figures: dict[str, Any]) -> Table:
         ),
     ]
     if figures["unusable"]:
-        rows.append(("unusable", f"{figures['unusable']} frames, never counted as right"))
+        rows.append(("unusable", f"{figures['unusable']} (unreadable, blank or dark)"))
     if figures["dropped"] is not None:
-        rows.append(("dropped", f"{figures['dropped']} frames, which the node did not answer"))
+        rows.append(("dropped", f"{figures['dropped']} (not answered by the node)"))
     return rows
 
 
 def _matches(figures: dict[str, Any]) -> Table:
     fix, first_fix = figures["first_fix"], "never"
     if fix:
-        first_fix = f"on frame {fix['frames']}"
-        first_fix += "" if fix["seconds"] is None else f", after {fix['seconds']:.1f} s"
+        first_fix = f"took {fix['frames']} frame{'s' * (fix['frames'] > 1)}"
+        first_fix += "" if fix["seconds"] is None else f", {fix['seconds']:.1f} s"
     rows: Table = [
         ("Accepted answers", ""),
         ("accepted", f"{figures['accepted']}, of which {figures['accepted_wrong']} wrong"),

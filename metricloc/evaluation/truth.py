@@ -91,7 +91,7 @@ class GroundTruth:
             raise MetriclocError(f"{self.map.path}: too small to suggest a radius; pass --radius M")
         if not 0 < self.radius < math.inf:
             raise MetriclocError(f"a radius of {self.radius} m is not a positive distance")
-        self._index(np.asarray(self.map.positions), self.radius)
+        self._index(self.map.positions, self.radius)
         self.tolerance = f"within {self.radius:.3g} m in {self.map.coordinate_frame!r}"
         self.tolerance += ", chosen from the map's scale" if chosen else ""
         if unposed := len(self.map) - len(self._ids):
@@ -99,7 +99,7 @@ class GroundTruth:
 
     def _index(self, points: np.ndarray, reach: float) -> None:
         known = np.isfinite(points).all(axis=1)
-        self._tree, self._ids = cKDTree(points[known]), np.asarray(self.map.ids)[known]
+        self._tree, self._ids = cKDTree(points[known]), self.map.ids[known]
         self._reach = reach
 
     def _near(self, point: tuple[float, ...]) -> list[int]:
