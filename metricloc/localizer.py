@@ -23,8 +23,8 @@ from metricloc.matching.presets import PRESETS
 from metricloc.matching.units import Floats, Rows
 from metricloc.model.encoder import Encoder, prepare
 from metricloc.sources.frame import Frame, Image
-from metricloc.tracking import evidence
 from metricloc.tracking.compose import CANDIDATES, compose
+from metricloc.tracking.evidence import Evidence
 from metricloc.tracking.filter import Belief, SequenceFilter, Sighting, single_frame
 from metricloc.tracking.verdict import best_first
 
@@ -55,6 +55,8 @@ class Localizer:
         )
         self.provider, self.precision = self._encoder.provider, self._encoder.precision
         self.picture: Image | None = None  # the last frame, perhaps at a reduced size
+        own = self.map.calibration
+        self._evidence = Evidence(own.shares, own.lookalikes, bool(self._preset.verified))
         self._pools = ThreadpoolController()
         self.reset()
 
@@ -119,7 +121,7 @@ class Localizer:
         if self._preset.verified:
             shortlist = search.verify(view, shortlist, self._preset.verified, predicted.rows)
         steps = self.map.route.steps(shortlist.rows, shortlist.rows)
-        log_odds = evidence.log_odds(self.map, shortlist, steps)
+        log_odds = self._evidence.log_odds(shortlist, steps)
         mass = single_frame(shortlist.rows, log_odds).of(shortlist.rows)
         if self._preset.verified:
             log.stage("verify", shortlist.rows[best_first(mass, steps)])

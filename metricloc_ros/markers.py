@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 from geometry_msgs.msg import Point, Vector3
-from metricloc.map.reader import Map
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
+from metricloc.map.reader import Map
 from metricloc_ros.convert import write_pose
 from metricloc_ros.msg import PlaceMatch
 

@@ -6,13 +6,13 @@ import weakref
 from collections.abc import Callable
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
-from metricloc.localizer import Localizer
-from metricloc.map.reader import Map
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import Image
 from visualization_msgs.msg import MarkerArray
 
+from metricloc.localizer import Localizer
+from metricloc.map.reader import Map
 from metricloc.sources.frame import is_odometric
 from metricloc_ros.debug_image import debug_image
 from metricloc_ros.markers import map_markers, match_markers

@@ -8,12 +8,12 @@ import traceback
 from dataclasses import replace
 from pathlib import Path
 
-from metricloc.localizer import Localizer
 from rclpy.node import Node
 
 from metricloc.answer import Answer, Status
 from metricloc.cli.dependencies import explain
 from metricloc.errors import MetriclocError
+from metricloc.localizer import Localizer
 from metricloc.sources.messages import frame_from_message, stamp_ns
 from metricloc.text import printable
 from metricloc_ros.convert import place_match

@@ -1,4 +1,4 @@
-"""Writes a map's data folder from its parts, fitting everything afresh to all of its places."""
+"""Writes a map's data folder from its parts, and fits to it what the stages need."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from metricloc.map import route
 from metricloc.map.arrays import Arrays
-from metricloc.map.calibrate import calibrate
+from metricloc.map.calibrate import calibrate, link_passes
 from metricloc.map.motion import Motion
+from metricloc.map.reader import Map
 from metricloc.map.search import Search
 from metricloc.map.staging import Part
 from metricloc.map.table import Table
@@ -26,19 +28,34 @@ _PLACE_SAMPLE = 2_000  # places that the descriptor's PCA is fitted to
 _BATCH = 64
 
 
+@threadpool_limits.wrap(limits=1)  # small matrices; and the same map on any number of cores
 def assemble(
-    folder: Path, spec: ModelSpec, table: Table, parts: Sequence[Part], progress: bool
+    folder: Path,
+    spec: ModelSpec,
+    table: Table,
+    parts: Sequence[Part],
+    progress: bool,
+    base: Map | None = None,
 ) -> float | None:
-    """`parts` holds the places of `table`, in order. Returns the metres in a step, if posed."""
+    """`parts` holds the places of `table`, in order. Returns the metres in a step, if posed.
+
+    With `base`, its places come first and keep what was fitted to them, and `parts` has the rest.
+    """
     arrays = Arrays(lambda name: folder / name)
     arrays["places"] = table
-    whitening = Whitening.fit(sample := _sample_patches(parts, len(table)))
+    grown = Arrays(lambda name: folder / name, base.arrays if base else None)
+    sample = _sample_patches(parts, len(table)) if base is None else np.empty(0, np.float32)
+    whitening = base.codebook.whitening if base else Whitening.fit(sample)
     arrays.save(whitening)
     _write_parts(
-        arrays, spec, table, tqdm(parts, "Writing", disable=not progress, leave=False), whitening
+        grown, spec, table, tqdm(parts, "Writing", disable=not progress, leave=False), whitening
     )
     if spec.descriptor == "vlad":
-        _write_descriptors(arrays, Pooling.fit_words(whitening.apply(sample)[0]))
+        patches, kept = arrays["patches"], base.codebook.pooling if base else None
+        pooling = kept or _fit_pooling(patches, whitening.apply(sample)[0])
+        arrays.save(pooling)
+        for batch in _batches(patches, np.arange(len(base or ()), len(table))):
+            grown.append("descriptors", pack(pooling.descriptor(batch)), len(table))
     codes = Codes.fit(arrays["descriptors"]) if len(table) > EXACT_PLACES else None
     if codes:
         arrays.save(codes)
@@ -47,9 +64,9 @@ def assemble(
     )
     search = Search(arrays, spec, surveyed, codes)
     arrays.save(Motion.fit(search, table))
-    surveyed, calibration = calibrate(search, table, progress)
-    arrays.save(surveyed)
-    arrays.save(calibration)
+    search.route = link_passes(search, table["recording"], base.route if base else None)
+    arrays.save(search.route)
+    arrays.save(calibrate(search, progress, base.calibration if base else None))
     return spacing
 
 
@@ -81,13 +98,10 @@ def _write_parts(
         arrays.append("thumbnails", np.frombuffer(part.thumbnails(), np.uint8), thumbnail_bytes)
 
 
-def _write_descriptors(arrays: Arrays, words: Floats) -> None:
-    patches = arrays["patches"]
+def _fit_pooling(patches: Packed, whitened_sample: Floats) -> Pooling:
+    words = Pooling.fit_words(whitened_sample)
     sample = _batches(patches, _spread(len(patches), _PLACE_SAMPLE))
-    pooling = Pooling.fit(words, np.concatenate([vlad(batch, words) for batch in sample]))
-    arrays.save(pooling)
-    for batch in _batches(patches, np.arange(len(patches))):
-        arrays.append("descriptors", pack(pooling.descriptor(batch)), len(patches))
+    return Pooling.fit(words, np.concatenate([vlad(batch, words) for batch in sample]))
 
 
 def _batches(patches: Packed, rows: Rows) -> Iterator[Floats]:

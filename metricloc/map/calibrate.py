@@ -1,19 +1,95 @@
-"""Asks the map about its own places, to learn what its look-alikes score."""
+"""Asks a map about its own places: which are one place seen twice, and which only look alike."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from metricloc.map.route import Route
-from metricloc.map.search import Search
-from metricloc.map.table import Table
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from metricloc.map.route import ELSEWHERE, SAME_PLACE, Doubles, Route
+from metricloc.map.search import Search, Shortlist
+from metricloc.matching.presets import PRESETS
 from metricloc.matching.units import Floats
+
+_PRESET = PRESETS["default"]
+_DEPTH = 4 * _PRESET.shortlist  # retrieved, as the place's own neighbours come first
+_FEW = 8  # a place with no more distant ones than this says too little about look-alikes
+# Without poses, a second pass over a route and a look-alike differ only in how long they last.
+_SECOND_PASS = 15.0  # steps for which both must run side by side
+_MISSES = 3  # places in a row that may fail to
 
 
 @dataclass(frozen=True)
 class Calibration:
     shares: Floats  # (N,): see `Route.shares`
+    lookalikes: Floats  # (N, 2): the best `strength` of a distant place, verified and not; or NaN
 
 
-def calibrate(search: Search, table: Table, progress: bool) -> tuple[Route, Calibration]:
-    return search.route, Calibration(search.route.shares())
+def calibrate(search: Search, progress: bool, known: Calibration | None = None) -> Calibration:
+    """Each place queries the map with its own surroundings left out, as a place off it would.
+
+    The first places keep what is `known` of them.
+    """
+    lookalikes = np.full((len(search.descriptors), 2), np.nan, np.float32)
+    first = len(known.lookalikes) if known else 0
+    if known:
+        lookalikes[:first] = known.lookalikes
+    for row in tqdm(range(first, len(lookalikes)), "Calibrating", disable=not progress, leave=False):
+        distant = _distant(search, row)
+        if distant and len(distant.rows) > _FEW:
+            verified = search.verify(search.view_of(row), distant, _PRESET.verified)
+            lookalikes[row] = verified.strength.max(), distant.strength.max()
+    return Calibration(search.route.shares(), lookalikes)
+
+
+def link_passes(search: Search, recordings: NDArray[np.int32], known: Route | None = None) -> Route:
+    """The route, with unposed places aliased to the earlier pass that they retrace.
+
+    The first places keep what is `known` of them.
+    """
+    route, settled = search.route, known.aliases if known else np.empty(0)
+    aliases = np.concatenate([settled, route.stations[len(settled) :]])
+    unposed = np.flatnonzero(np.isnan(route.positions[:, 0]))
+    runs: list[list[tuple[int, int]]] = []  # each: places and their earlier twins, side by side
+    for row in unposed[unposed >= len(settled)].tolist():
+        earlier = _distant(search, row, before=row)
+        if not earlier:
+            continue
+        twin = int(earlier.rows[0])
+        runs = [run for run in runs if _is_alive(run, row, recordings, route.stations)]
+        run = next((run for run in runs if _extends(run, row, twin, route.stations, aliases)), [])
+        if not run:
+            runs.append(run)
+        run.append((row, twin))
+        rows, twins = np.array(run).T
+        if min(np.ptp(route.stations[rows]), 2 * np.ptp(aliases[twins])) >= _SECOND_PASS:
+            span = np.arange(rows[0], row + 1)
+            aliases[span] = np.interp(span, rows, aliases[twins])
+    return replace(route, aliases=aliases)
+
+
+def _distant(search: Search, row: int, before: int | None = None) -> Shortlist | None:
+    view = search.view_of(row)
+    found = search.retrieve(view, _DEPTH)
+    wanted = search.route.steps(np.array([row]), found.rows)[0] > ELSEWHERE
+    if before is not None:
+        wanted &= found.rows < before
+    chosen = np.flatnonzero(wanted)[: _PRESET.shortlist]
+    return search.rerank(view, found[chosen]) if len(chosen) else None
+
+
+def _is_alive(
+    run: list[tuple[int, int]], row: int, recordings: NDArray[np.int32], stations: Doubles
+) -> bool:
+    last = run[-1][0]
+    return bool(recordings[last] == recordings[row] and stations[row] - stations[last] <= _MISSES)
+
+
+def _extends(
+    run: list[tuple[int, int]], row: int, twin: int, stations: Doubles, aliases: Doubles
+) -> bool:
+    last, last_twin = run[-1]
+    reach = SAME_PLACE + stations[row] - stations[last]
+    return bool(abs(aliases[twin] - aliases[last_twin]) <= reach)

@@ -21,7 +21,9 @@ Doubles = NDArray[np.float64]
 SAME_PLACE = 3.0  # steps within which an answer counts as right
 ELSEWHERE = 6.0  # steps beyond which a place that looks the same is a rival
 _WIDEST_RADIUS_M = 25.0  # the field's tolerance for streets
-_SAME_VIEW = 0.7  # median cosine of the patches in the same spots of two pictures
+_SHORTEST_STEP_M = 0.15  # a camera that swings about renews its view without going anywhere
+_SAME_VIEW = 0.6  # median cosine of the patches in the same spots of two pictures
+_BLUR = 2.0  # steps
 _GAP = 1000.0  # steps between the stations of two recordings
 _NEAR = 8  # places to each side that `around` gives
 
@@ -55,7 +57,7 @@ class Route:
         return np.union1d(along, posed[found])
 
     def shares(self) -> Floats:
-        """(N,): how much of a step each place stands for. Crowded places must not outvote others."""
+        """(N,): how much of a step each place stands for, so that crowds outvote no one."""
         shares = np.ones(len(self.stations), np.float32)
         for first in range(0, len(shares), _NEAR):
             rows = np.arange(first, min(first + _NEAR, len(shares)))
@@ -67,6 +69,11 @@ class Route:
     def _tree(self) -> tuple[Rows, cKDTree]:
         posed = np.flatnonzero(~np.isnan(self.positions[:, 0]))
         return posed, cKDTree(self.positions[posed], balanced_tree=False)
+
+
+def nearness(steps: Doubles) -> Doubles:
+    """From 1 to 0: how much a place that many steps away speaks for another."""
+    return np.exp(-0.5 * (steps / _BLUR) ** 2)
 
 
 def same_view(these: Floats, those: Floats) -> NDArray[np.bool_]:
@@ -109,7 +116,7 @@ def spacing_of(positions: Doubles) -> float | None:
     # Photos in no order of travel jump about, so the nearest other position sets a limit.
     distinct = np.unique(known, axis=0)
     nearest = cKDTree(distinct).query(distinct, 2)[0][:, 1]
-    return float(min(np.median(moves[moves > 0]), 4 * np.median(nearest)))
+    return max(float(min(np.median(moves[moves > 0]), 4 * np.median(nearest))), _SHORTEST_STEP_M)
 
 
 def radius_of(spacing: float) -> float:

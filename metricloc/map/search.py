@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from metricloc.matching.units import Floats, Rows, unpack
 from metricloc.model.spec import ModelSpec
 
 _DTW_WEIGHT = 0.5  # of the DTW distance, against the global cosine
+_LEAST_SPREAD = 0.03  # of re-ranked scores, for a shortlist too short to have one
 _RIVALS = 4  # verified places that lie far from the favourite, however well its neighbours do
 _PREDICTED = 3  # places that the filter expects and retrieval missed
 
@@ -29,21 +29,30 @@ class Shortlist:
     distance: Floats | None = None  # DTW
     votes: Floats | None = None
     pairs: verify.Pairs | None = None
+    familiarity: float | None = None  # the cosine that the frame's patches find in any place
 
     @property
     def reranked(self) -> Floats:
         assert self.distance is not None
         return self.similarity - _DTW_WEIGHT * self.distance
 
-    def __getitem__(self, which: Any) -> Shortlist:
-        columns = (getattr(self, field.name) for field in fields(self))
-        return Shortlist(*(None if column is None else column[which] for column in columns))  # type: ignore[arg-type]
+    @property
+    def strength(self) -> Floats:
+        """(K,), 0 or more: the votes, or else how far a place stands out of the re-ranked ones."""
+        if self.votes is not None:
+            return self.votes
+        low, middle = np.percentile(self.reranked, (10, 50))
+        return np.maximum(self.reranked - low, 0) / np.float32(middle - low + _LEAST_SPREAD)
+
+    def __getitem__(self, which: Rows) -> Shortlist:
+        columns = {name: value for name, value in vars(self).items() if name != "familiarity"}
+        return replace(self, **{name: c[which] for name, c in columns.items() if c is not None})
 
 
 class Search:
     def __init__(self, arrays: Arrays, spec: ModelSpec, route: Route, codes: Codes | None) -> None:
         self.route = route
-        self.grid = spec.rows, spec.cols
+        self.grid = spec.grid
         self.descriptors, self.strips = arrays["descriptors"], arrays["strips"]
         self.patches = arrays["patches"]
         self.index = Index(self.descriptors, codes)
@@ -74,11 +83,13 @@ class Search:
     ) -> Shortlist:
         """`count` places of a re-ranked shortlist, in its order, with their votes and pairs."""
         rows = shortlist.rows
+        distant = self.route.steps(rows[:1], rows)[0] > ELSEWHERE
         urgency = -np.arange(len(rows))
-        urgency[np.flatnonzero(self.route.steps(rows[:1], rows)[0] > ELSEWHERE)[:_RIVALS]] = 1
+        urgency[np.flatnonzero(distant)[:_RIVALS]] = 1
         if predicted is not None:
             urgency[(rows[:, None] == predicted[:_PREDICTED]).any(axis=1)] = 1
-        chosen = shortlist[np.sort(np.argsort(-urgency, kind="stable")[:count])]
-        pairs = verify.Pairs.find(view.patches, self.patches[chosen.rows])
-        votes = verify.votes(pairs, pairs.cosines.mean(axis=0), self.grid)
-        return replace(chosen, votes=votes, pairs=pairs)
+        which = np.sort(np.argsort(-urgency, kind="stable")[:count])
+        pairs = verify.Pairs.find(view.patches, self.patches[rows[which]])
+        usual = verify.usual_cosines(pairs, distant[which])
+        votes = verify.votes(pairs, usual, self.grid)
+        return replace(shortlist[which], votes=votes, pairs=pairs, familiarity=float(usual.mean()))

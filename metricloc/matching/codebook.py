@@ -25,7 +25,7 @@ _WHITENING = 0.25  # power of the singular values that the descriptor is divided
 class View:
     """A picture as the stages see it, or a batch of them. Every vector has unit length."""
 
-    patches: Floats  # (rows * cols, 96)
+    patches: Floats  # (P, 96)
     strips: Floats  # (7, D)
     descriptor: Floats  # (D,)
 
@@ -124,7 +124,7 @@ def vlad(patches: Floats, words: Floats) -> Floats:
 
 def strips(patches: Floats, spec: ModelSpec) -> Floats:
     """(..., P, 96) to (..., 7, bands * 64): overlapping vertical strips, left to right."""
-    bands = unit(_strip_weights(spec.rows, spec.cols) @ patches[..., :_STRIP_DIMENSIONS])
+    bands = unit(_strip_weights(*spec.grid) @ patches[..., :_STRIP_DIMENSIONS])
     return unit(bands.reshape(*patches.shape[:-2], STRIPS, -1))
 
 

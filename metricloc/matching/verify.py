@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from metricloc.matching.units import Floats, Packed, unpack
 
 _MUTUAL = 0.06  # a pair's weight falls by e for each such step that a rival is closer to its twin
+_CHANCE = 0.45  # cosine of a patch to its twin in an unrelated picture, for want of examples
 # Parallax and driving forward scatter shifts sideways, so a vote is wide. Shares of the picture:
 _VOTE_WIDTH, _VOTE_HEIGHT = 0.25, 0.11
 
@@ -35,6 +36,15 @@ class Pairs:
         place = np.arange(count)[:, None]
         cosines = table[np.arange(len(query)), place, twins]
         return cls(twins, cosines, np.exp((cosines - table.max(axis=0)[place, twins]) / _MUTUAL))
+
+
+def usual_cosines(pairs: Pairs, distant: NDArray[np.bool_]) -> Floats:
+    """(P,): how good a twin each patch finds in a wrong place.
+
+    Places that are not `distant` from the favourite may be right, and so count for less.
+    """
+    weights = np.where(distant, 1, 0.25).astype(np.float32)
+    return (weights @ pairs.cosines + 2 * _CHANCE) / (weights.sum() + np.float32(2))
 
 
 def votes(pairs: Pairs, usual: Floats, grid: tuple[int, int]) -> Floats:

@@ -15,6 +15,7 @@ from metricloc.model.runtime import Session, installed_providers
 from metricloc.model.spec import ModelSpec
 from metricloc.model.weights import Model
 from metricloc.sources.frame import Image
+from metricloc.sources.pixels import shrink
 
 _LEAST_AGREEMENT = 0.9  # mean cosine to fp32: int8 gives 0.97 or more, an overflow near 0
 _CHECKED = slice(None, None, 10)  # of the patches, to keep the stored reference small
@@ -24,19 +25,14 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Features:
-    patches: NDArray[np.float32]  # (B, rows * cols, width), row by row
+    patches: NDArray[np.float32]  # (B, P, width): those of `ModelSpec.grid`, row by row
     descriptor: NDArray[np.float32] | None = None  # (B, D), unit; from a trained model only
     strips: NDArray[np.float32] | None = None  # (B, 7, width), unit; from a trained model only
 
 
 def prepare(image: Image, spec: ModelSpec) -> Image:
     """The whole picture, squeezed to the network's input."""
-    width, height = spec.size
-    # Halving has a fast path in OpenCV; area averaging by any other factor is slow on large input.
-    while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
-        even = image[: image.shape[0] // 2 * 2, : image.shape[1] // 2 * 2]
-        image = np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-    return np.asarray(cv2.resize(image, spec.size, interpolation=cv2.INTER_AREA))
+    return np.asarray(cv2.resize(shrink(image, spec.size), spec.size, interpolation=cv2.INTER_AREA))
 
 
 def reference_output(model: Model) -> NDArray[np.float32]:

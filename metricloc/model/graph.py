@@ -6,6 +6,7 @@ fastest, and means that a map never brings a graph of its own to execute.
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
 _OPSET = 17  # the first with LayerNormalization whole; in pieces it overflows fp16
 _CONTRIB = "com.microsoft"
+_FLOOR_LEAVES = 7  # before this block; the others have by then taken their context from the floor
 
 Array = NDArray[np.floating]
 
@@ -78,10 +80,13 @@ class _Network:
         self.graph.input.append(helper.make_tensor_value_info("image", TensorProto.UINT8, shape))
         trained = spec.descriptor == "class_token"
         tokens = self.embed("image")
+        patches = math.prod(spec.grid)
         for index in range(spec.depth):
+            if index == _FLOOR_LEAVES and not trained:
+                tokens = self.slice(tokens, 0, 1 + patches)
             if index == spec.patch_block:
-                values = self.values(tokens, f"blocks.{index}")
-                self.output("patches", self.slice(values, 1, None), spec.rows * spec.cols, width)
+                values = self.values(self.slice(tokens, 1, 1 + patches), f"blocks.{index}")
+                self.output("patches", values, patches, width)
                 if not trained:
                     return self.proto
             tokens = self.block(tokens, f"blocks.{index}")

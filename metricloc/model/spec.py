@@ -31,6 +31,7 @@ class ModelSpec:
     backbone: str
     rows: int = 11  # of patches
     cols: int = 14
+    floor_rows: int = 2  # the lowest show floor, road or the robot itself, and describe no place
     depth: int = BLOCKS  # blocks that run before the class token and the strips are read
     patch_block: int = 11  # its value vectors describe the patches; counted from 0
     descriptor: str = "vlad"  # "vlad" pools patches; "class_token" is what training teaches
@@ -43,12 +44,19 @@ class ModelSpec:
             raise ValueError(f"unknown descriptor {self.descriptor!r}")
         if not (4 <= self.rows <= 64 and STRIPS <= self.cols <= 64 and self.cols % STRIPS == 0):
             raise ValueError(f"a grid has 4 to 64 rows, and up to 63 columns in steps of {STRIPS}")
+        if not 0 <= self.floor_rows <= self.rows // 2:
+            raise ValueError("floor_rows must leave half of the rows")
         if not 0 <= self.patch_block < self.depth <= BLOCKS:
             raise ValueError(f"patch_block must be below depth, and depth at most {BLOCKS}")
 
     @classmethod
     def pretrained(cls, backbone: str) -> ModelSpec:
         return cls(backbone)
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """(rows, columns) of the patches that describe a place, from the top left."""
+        return self.rows - self.floor_rows, self.cols
 
     @property
     def size(self) -> tuple[int, int]:

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from metricloc.answer import Status
-from metricloc.map.route import ELSEWHERE, SAME_PLACE, Doubles
+from metricloc.map.route import ELSEWHERE, SAME_PLACE, Doubles, nearness
 from metricloc.matching.units import Rows
 
 MATCH_CONFIDENCE = 0.9
 _ON_MAP = 0.5  # below this, the frame is likelier to show no place of the map than any
-_BLUR = 2.0  # steps over which neighbours back each other
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ def best_first(mass: Doubles, steps: Doubles) -> Rows:
     The best guess is the likeliest to be near the truth, which on a stretch of similar places is
     the one in the middle.
     """
-    backing = np.exp(-0.5 * (steps / _BLUR) ** 2) @ mass
+    backing = nearness(steps) @ mass
     return np.argsort(-backing * mass**0.05, kind="stable")
 
 
@@ -41,9 +40,10 @@ def judge(mass: Doubles, steps: Doubles, order: Rows, ids: list[int]) -> Verdict
         reason = "no place fits better than a look-alike would"
         return Verdict(confidence, Status.NO_MATCH, reason)
     rivals, stretch = mass * (away > ELSEWHERE), mass[away <= ELSEWHERE].sum() - confidence
+    best, rival = ids[order[0]], ids[np.argmax(rivals)]
     doubts = {
-        f"place {ids[order[0]]} and the distant place {ids[np.argmax(rivals)]} look alike": rivals.sum(),
-        f"a long stretch around place {ids[order[0]]} fits": stretch,
-        f"place {ids[order[0]]} fits, but a place off the map could too": 1 - mass.sum(),
+        f"place {best} and the distant place {rival} look alike": rivals.sum(),
+        f"a long stretch around place {best} fits": stretch,
+        f"place {best} fits, but a place off the map could too": 1 - mass.sum(),
     }
     return Verdict(confidence, Status.AMBIGUOUS, max(doubts, key=doubts.__getitem__))
