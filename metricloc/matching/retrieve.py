@@ -12,7 +12,7 @@ from metricloc.matching.units import Floats, Packed, Rows, unpack
 
 EXACT_PLACES = 4096  # up to here, comparing with every descriptor is as fast as the codes
 _BITS, _GROUP = 4, 4  # each code of 4 bits stands for 4 dimensions
-_RECHECKED = 400  # places that the codes propose, to be ranked by their real descriptors
+_RECHECKED = 600  # places that the codes propose, to be ranked by their real descriptors
 _BATCH = 16384
 
 
@@ -46,6 +46,7 @@ class Index:
     def __init__(self, descriptors: Packed, codes: Codes | None = None) -> None:
         """`codes` is a cache: without it, a large map's index is trained here."""
         self._descriptors = descriptors
+        self._index: faiss.Index
         self._exact = len(descriptors) <= EXACT_PLACES
         if self._exact:
             self._index = faiss.IndexFlatIP(descriptors.shape[1])
@@ -57,7 +58,8 @@ class Index:
         faiss.copy_array_to_vector(np.ravel(codes.centroids), plain.pq.centroids)
         faiss.copy_array_to_vector(np.ravel(codes.codes), plain.codes)
         plain.is_trained, plain.ntotal = True, len(descriptors)
-        self._index = faiss.IndexPQFastScan(plain)  # repacks the codes for SIMD, into its own copy
+        # Repacks the codes for SIMD, into its own copy.
+        self._index = faiss.IndexPQFastScan(plain)  # type: ignore[arg-type]
 
     def search(self, descriptor: Floats, count: int) -> tuple[Rows, Floats]:
         """The rows of the `count` most similar places, best first, and their cosines."""

@@ -16,7 +16,7 @@ def lengths(vectors: Floats) -> Floats:
 
 
 def unit(vectors: Floats) -> Floats:
-    return vectors / np.maximum(lengths(vectors), np.float32(1e-12))[..., None]
+    return np.divide(vectors, np.maximum(lengths(vectors), np.float32(1e-12))[..., None])
 
 
 def pack(vectors: Floats) -> Packed:

@@ -5,7 +5,10 @@ from __future__ import annotations
 import hashlib
 import os
 import subprocess
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, redirect_stdout, suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -42,89 +45,101 @@ class Session:
     def __init__(
         self, model: Model, provider: str, precision: str, threads: int | None, batch: int
     ) -> None:
-        self._on_gpu = provider != "cpu"
+        if provider not in (installed := installed_providers()):
+            raise MetriclocError(
+                f"provider {provider}: this ONNX Runtime has only {', '.join(installed)}; "
+                f"see docs/gpu.md for the package that has it"
+            )
+        self._provider, on_gpu = provider, provider != "cpu"
         # TensorRT lowers an fp32 graph to fp16 by itself.
         stored = "fp32" if provider == "tensorrt" else precision
         narrow = stored == "int8" and _saturates()
-        graph = build_graph(model, stored, narrow=narrow, batch=batch if self._on_gpu else None)
+        graph = build_graph(model, stored, narrow=narrow, batch=batch if on_gpu else None)
         serialized = graph.SerializeToString()
         del graph
-        self._session = _start(
-            serialized, provider, precision, threads, f"{model.identity}-{batch}"
-        )
+        with self._explained():
+            self._session = _start(serialized, provider, precision, threads)
+            self._bound = BoundSession(self._session, "cuda") if on_gpu else None
         self._outputs = [output.name for output in self._session.get_outputs()]
-        if self._on_gpu:
-            self._bind()
 
     def run(self, pictures: NDArray[np.uint8]) -> Arrays:
-        if not self._on_gpu:
+        with self._explained():
+            if self._bound:
+                return self._bound.run(pictures)
             results = self._session.run(None, {"image": pictures})
-            return dict(zip(self._outputs, results, strict=True))
-        size = len(self._staged)
-        parts = [self._run_bound(pictures[at : at + size]) for at in range(0, len(pictures), size)]
-        return {name: np.concatenate([part[name] for part in parts]) for name in self._outputs}
+        return dict(zip(self._outputs, results, strict=True))
 
-    def _bind(self) -> None:
-        """A CUDA graph replays fixed addresses, so input and outputs are allocated once."""
-        self._staged = np.zeros(self._session.get_inputs()[0].shape, np.uint8)
-        self._input = ort.OrtValue.ortvalue_from_numpy(self._staged, "cuda", 0)
-        self._binding = self._session.io_binding()
-        self._binding.bind_ortvalue_input("image", self._input)
-        self._buffers = {
-            output.name: ort.OrtValue.ortvalue_from_shape_and_type(
-                output.shape, np.float32, "cuda", 0
-            )
-            for output in self._session.get_outputs()
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # ONNX Runtime's own exceptions share no base class
+            cause = " ".join(str(error).split())
+            raise MetriclocError(f"provider {self._provider} does not run: {cause}") from error
+
+
+class BoundSession:
+    """Runs a graph of a fixed batch size as a CUDA graph needs: at fixed addresses, on one thread.
+
+    The node checks a model on one thread and answers frames on another.
+    """
+
+    def __init__(self, session: Any, device: str) -> None:
+        self._session, self._thread = session, ThreadPoolExecutor(1, "metricloc_gpu")
+        self._staged = np.zeros(session.get_inputs()[0].shape, np.uint8)
+        allocate = ort.OrtValue.ortvalue_from_shape_and_type
+        self._input = allocate(self._staged.shape, np.uint8, device, 0)
+        self._outputs = {
+            output.name: allocate(output.shape, np.float32, device, 0)
+            for output in session.get_outputs()
         }
-        for name, buffer in self._buffers.items():
+        self._binding = session.io_binding()
+        self._binding.bind_ortvalue_input("image", self._input)
+        for name, buffer in self._outputs.items():
             self._binding.bind_ortvalue_output(name, buffer)
 
-    def _run_bound(self, pictures: NDArray[np.uint8]) -> Arrays:
+    def run(self, pictures: NDArray[np.uint8]) -> Arrays:
+        size = len(self._staged)
+        batches = (pictures[at : at + size] for at in range(0, len(pictures), size))
+        parts = list(self._thread.map(self._run_batch, batches))
+        return {name: np.concatenate([part[name] for part in parts]) for name in self._outputs}
+
+    def _run_batch(self, pictures: NDArray[np.uint8]) -> Arrays:
         self._staged[: len(pictures)] = pictures
         self._input.update_inplace(self._staged)
         self._session.run_with_iobinding(self._binding)
-        return {name: buffer.numpy()[: len(pictures)] for name, buffer in self._buffers.items()}
+        return {name: out.numpy()[: len(pictures)].copy() for name, out in self._outputs.items()}
 
 
-def _start(graph: bytes, provider: str, precision: str, threads: int | None, key: str) -> Any:
-    installed = installed_providers()
-    if provider not in installed:
-        raise MetriclocError(
-            f"provider {provider}: this ONNX Runtime has only {', '.join(installed)}; "
-            f"see docs/gpu.md for the package that has it"
-        )
+def _start(graph: bytes, provider: str, precision: str, threads: int | None) -> Any:
     options = ort.SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = threads or min(_cores(), _MOST_THREADS)
     options.add_session_config_entry("session.force_spinning_stop", "1")  # rest between frames
-    if provider != "cpu" and hasattr(ort, "preload_dlls"):
-        ort.preload_dlls()  # CUDA and cuDNN as pip installs them
-    try:
-        session = ort.InferenceSession(
-            graph, options, providers=_provider_list(provider, precision, key), enable_fallback=0
-        )
-    except Exception as error:  # ONNX Runtime's own exceptions share no base class
-        cause = " ".join(str(error).split())
-        raise MetriclocError(f"provider {provider} failed to start: {cause}") from error
+    if provider != "cpu":
+        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+        if hasattr(ort, "preload_dlls"):  # CUDA and cuDNN as pip installs them
+            with redirect_stdout(sys.stderr):  # it prints its complaints, and stdout may be JSON
+                ort.preload_dlls()
+    providers = _provider_list(graph, provider, precision)
+    session = ort.InferenceSession(graph, options, providers=providers, enable_fallback=0)
     if session.get_providers()[0] != _NAMES[provider]:
-        raise MetriclocError(
-            f"provider {provider} is installed but did not load its libraries; "
-            f"run `metricloc doctor`"
-        )
+        raise RuntimeError("it is installed but did not load its libraries; see docs/gpu.md")
     session._model_bytes = None  # a second copy of the weights, kept only for falling back
     return session
 
 
-def _provider_list(provider: str, precision: str, key: str) -> list[Any]:
+def _provider_list(graph: bytes, provider: str, precision: str) -> list[Any]:
     if provider == "cpu":
         return [_NAMES["cpu"]]
     if provider == "cuda":
         return [(_NAMES["cuda"], {"enable_cuda_graph": "1"})]
-    folder = engine_cache(f"{key}-{precision}")
+    folder = engine_cache(graph, precision)
     folder.mkdir(parents=True, exist_ok=True)
     tensorrt = {
         "trt_fp16_enable": precision == "fp16",
-        "trt_layer_norm_fp32_fallback": True,
+        # GeM and the L2 norms overflow fp16. Kept from TensorRT, they run on CUDA in fp32.
+        "trt_op_types_to_exclude": "Pow,ReduceMean,ReduceL2",
         "trt_engine_cache_enable": True,
         "trt_engine_cache_path": str(folder),
         "trt_timing_cache_enable": True,
@@ -133,9 +148,9 @@ def _provider_list(provider: str, precision: str, key: str) -> list[Any]:
     return [(_NAMES["tensorrt"], tensorrt), _NAMES["cuda"]]
 
 
-def engine_cache(key: str) -> Path:
-    """TensorRT's folder for one model, which changes with the runtime, TensorRT and the GPU."""
-    facts = [key, ort.__version__]
+def engine_cache(graph: bytes, precision: str) -> Path:
+    """TensorRT's folder for one graph, which changes with the runtime, TensorRT and the GPU."""
+    facts = [hashlib.sha256(graph).hexdigest(), precision, ort.__version__]
     facts += sorted(
         f"{package.name} {package.version}"
         for package in metadata.distributions()

@@ -12,15 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load, load_file, save
 
 from metricloc.errors import MetriclocError
 from metricloc.model.spec import BACKBONES, ModelSpec
 
 FORMAT = 1
-_MANIFEST = "model.json"
-_WEIGHTS = "weights.safetensors"
-MODEL_FILES = (_MANIFEST, _WEIGHTS)
+DESCRIPTION = "model.json"
+WEIGHTS = "weights.safetensors"
 
 Weights = dict[str, NDArray[np.floating]]
 
@@ -54,48 +53,48 @@ class Model:
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         contiguous = {name: np.ascontiguousarray(w) for name, w in self.weights.items()}
-        (folder / _WEIGHTS).write_bytes(save(contiguous))
+        (folder / WEIGHTS).write_bytes(save(contiguous))
         manifest = {
             "format": FORMAT,
             "identity": self.identity,
             "spec": asdict(self.spec),
             "card": self.card,
         }
-        (folder / _MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+        (folder / DESCRIPTION).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
 
 def load_model(name_or_folder: str | Path) -> Model:
     """A backbone by name, a saved model, or a folder that holds a backbone's hub files."""
     if isinstance(name_or_folder, str) and name_or_folder in BACKBONES:
-        return _pretrained(name_or_folder, _download(name_or_folder))
+        return pretrained_model(ModelSpec.pretrained(name_or_folder))
     folder = Path(name_or_folder).expanduser()
     if not folder.is_dir():
         raise MetriclocError(f"{folder}: not a folder, nor one of {', '.join(BACKBONES)}")
     try:
         if (folder / "model.safetensors").exists():
             return _from_hub_files(folder)
-        return _saved(folder)
+        return saved_model(read_description(folder / DESCRIPTION), (folder / WEIGHTS).read_bytes())
     except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
         raise MetriclocError(f"{folder}: not a whole model ({error})") from error
 
 
-def load_spec(folder: Path) -> ModelSpec:
-    """A saved model's spec, without reading its weights."""
-    return ModelSpec(**_manifest(folder)["spec"])
+def pretrained_model(spec: ModelSpec) -> Model:
+    """The hub's weights for a backbone, at any grid."""
+    return _pretrained(spec, _download(spec.backbone))
 
 
-def _manifest(folder: Path) -> dict[str, Any]:
-    manifest: dict[str, Any] = json.loads((folder / _MANIFEST).read_text(encoding="utf-8-sig"))
-    if manifest["format"] > FORMAT:
-        raise MetriclocError(f"{folder}: model format {manifest['format']} needs a newer metricloc")
-    return manifest
+def read_description(file: Path) -> dict[str, Any]:
+    description: dict[str, Any] = json.loads(file.read_text(encoding="utf-8-sig"))
+    if description["format"] > FORMAT:
+        raise MetriclocError(f"{file}: format {description['format']} needs a newer metricloc")
+    return description
 
 
-def _saved(folder: Path) -> Model:
-    manifest = _manifest(folder)
-    model = Model(ModelSpec(**manifest["spec"]), load_file(folder / _WEIGHTS), manifest["card"])
-    if model.identity != manifest["identity"]:
-        raise ValueError(f"{_WEIGHTS} is not the file that {_MANIFEST} describes")
+def saved_model(description: dict[str, Any], weights: bytes) -> Model:
+    """From the contents of the two files that `Model.save` writes."""
+    model = Model(ModelSpec(**description["spec"]), load(weights), description["card"])
+    if model.identity != description["identity"]:
+        raise ValueError(f"{WEIGHTS} is not the file that {DESCRIPTION} describes")
     return model
 
 
@@ -103,7 +102,7 @@ def _from_hub_files(folder: Path) -> Model:
     config = json.loads((folder / "config.json").read_text(encoding="utf-8-sig"))
     for name, backbone in BACKBONES.items():
         if backbone.hub_id.startswith(f"timm/{config['architecture']}."):
-            return _pretrained(name, folder / "model.safetensors")
+            return _pretrained(ModelSpec.pretrained(name), folder / "model.safetensors")
     raise ValueError(f"{config['architecture']} is not a supported architecture")
 
 
@@ -124,8 +123,7 @@ def _download(name: str) -> Path:
         ) from error
 
 
-def _pretrained(name: str, path: Path) -> Model:
-    spec = ModelSpec.pretrained(name)
+def _pretrained(spec: ModelSpec, path: Path) -> Model:
     try:
         stored = load_file(path)
     except SafetensorError as error:
