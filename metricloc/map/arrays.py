@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mmap
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -13,11 +14,27 @@ from numpy.typing import NDArray
 
 Group = TypeVar("Group")
 
+_RESIDENT_BYTES = 32 << 20  # an array up to this size may stay in memory whole
+
+
+def gather(array: NDArray[Any], rows: NDArray[np.intp]) -> NDArray[Any]:
+    """`array[rows]` of one of `Arrays`. Of a large one, nothing else is read or stays resident."""
+    if array.nbytes <= _RESIDENT_BYTES:
+        return array[rows]
+    mapping: mmap.mmap = array.base.base  # type: ignore[union-attr, assignment]
+    mapping.madvise(mmap.MADV_RANDOM)
+    found = array[rows]
+    mapping.madvise(mmap.MADV_DONTNEED)
+    return found
+
 
 class Arrays:
-    def __init__(self, locate: Callable[[str], Path]) -> None:
-        """`locate` gives the path of a file name, having checked it if the map is not our own."""
-        self._locate = locate
+    def __init__(self, locate: Callable[[str], Path], earlier: Arrays | None = None) -> None:
+        """`locate` gives the path of a file name, having checked it if the map is not our own.
+
+        With `earlier`, each array that is written starts with the rows of its namesake there.
+        """
+        self._locate, self._earlier = locate, earlier
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         # A plain array over the mapping: indexing a `memmap` itself is several times slower.
@@ -35,6 +52,8 @@ class Arrays:
             if not stream.tell():
                 header = {"descr": npy.dtype_to_descr(rows.dtype), "fortran_order": False}
                 npy.write_array_header_1_0(stream, header | {"shape": (total, *rows.shape[1:])})
+                if self._earlier:
+                    stream.write(self._earlier[name].data)  # from its mapping, so never whole
             stream.write(rows.tobytes())
 
     def load(self, kind: type[Group]) -> Group:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from metricloc.map import store
 from metricloc.map.arrays import Arrays
 from metricloc.map.edit import editing, parts_of, rewrite
 from metricloc.map.keyframes import Tally, keyframes
+from metricloc.map.reader import Map
 from metricloc.map.staging import CHUNK, Part, Staging, Submit, local_workers, thumbnail
 from metricloc.map.table import Table, joined, pose_numbers, table_of
 from metricloc.matching.units import Floats
@@ -27,6 +27,10 @@ from metricloc.sources.frame import Source, is_odometric
 from metricloc.sources.opening import open_source
 
 Sources = str | Path | Source | Iterable[str | Path | Source]
+
+# Fitting takes time for every place, so a large map is fitted afresh only as it outgrows its fit.
+_LARGE = 1_000  # places
+_OUTGROWN = 1.25
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ def build_map(
         folder, reference = store.new_folder(path, "model"), reference_output(loaded)
         draft = _Draft(path, store.Manifest(folder.name, loaded.name, loaded.identity, thumbnails))
         draft.manifest.coordinate_frame = opened[0].coordinate_frame
-        (path / store.STAGING).mkdir(exist_ok=True)
+        (path / store.STAGING).mkdir(exist_ok=True)  # marks the folder as an unfinished build
         loaded.save(folder)
         Arrays(lambda name: folder / name)["reference"] = reference
         workers = _workers(loaded, provider, reference, scheduler)
@@ -88,8 +92,7 @@ def add_recordings(
                 f"{old.path}: built with {own.name} ({own.identity}), not {other.name} "
                 f"({other.identity}); build a new map to change the model"
             )
-        draft = _Draft(old.path, old.manifest)
-        draft.tables, draft.parts = [old.table], parts_of(old, 0, len(old))
+        draft = _Draft(old.path, old.manifest, old)
         workers = _workers(own, provider, old.reference, scheduler)
         return draft.complete(opened, own.spec, workers, progress)
 
@@ -97,10 +100,10 @@ def add_recordings(
 class _Draft:
     """The next state of a map, while its writer holds the lock."""
 
-    def __init__(self, path: Path, manifest: store.Manifest) -> None:
-        self.path, self.manifest = path, manifest
-        self.tables: list[Table] = []
-        self.parts: list[Part] = []
+    def __init__(self, path: Path, manifest: store.Manifest, old: Map | None = None) -> None:
+        self.path, self.manifest, self.old = path, manifest, old
+        self.tables: list[Table] = [old.table] if old else []
+        self.parts: list[Part] = []  # the new places
 
     def complete(
         self,
@@ -123,20 +126,27 @@ class _Draft:
                     self._record(source, spec, staging, tally)
                 tally.notes += source.notes
             staging.finish()
-        rewrite(self.path, self.manifest, spec, joined(self.tables), self.parts, progress)
-        shutil.rmtree(self.path / store.STAGING, ignore_errors=True)
+        self._write(spec, progress)
         if staging.resumed:
             tally.notes.append(f"{staging.resumed} places were already encoded")
         places = self.manifest.next_id - first_id
         return BuildReport(places, tally.frames, tally.skipped, tuple(tally.notes))
 
+    def _write(self, spec: ModelSpec, progress: bool) -> None:
+        table, parts, base = joined(self.tables), self.parts, self.old
+        fitted = self.manifest.fitted
+        if base and (fitted < _LARGE or len(table) > _OUTGROWN * fitted):
+            parts, base = parts_of(base, 0, len(base)) + parts, None
+        rewrite(self.path, self.manifest, spec, table, parts, progress, base)
+
     def _record(self, source: Source, spec: ModelSpec, staging: Staging, tally: Tally) -> None:
-        manifest, digest = self.manifest, hashlib.sha256()
+        manifest, digest, staged = self.manifest, hashlib.sha256(), set()
         first_id, skipped = manifest.next_id, tally.skipped
         stream = keyframes(source, spec, tally)
         while chunk := list(islice(stream, CHUNK)):
             jpegs = [thumbnail(keyframe) if manifest.thumbnails else b"" for keyframe in chunk]
             part, pixels = staging.add(chunk, jpegs)
+            staged.add(pixels)
             self.parts.append(part)
             self.tables.append(table_of(chunk, manifest.next_id, len(manifest.recordings), jpegs))
             digest.update(pixels.encode() + self.tables[-1]["pose"].tobytes())
@@ -150,6 +160,7 @@ class _Draft:
             raise MetriclocError(f"{source.path}: no usable frame ({cause})")
         for known in manifest.recordings:
             if known.digest == digest.hexdigest():
+                staging.discard(staged)
                 raise MetriclocError(f"{source.path}: already in the map, as {known.name}")
         mounts = {camera: pose_numbers(pose) for camera, pose in source.mounts.items()}
         manifest.recordings.append(store.Recording(self._name(source), digest.hexdigest(), mounts))

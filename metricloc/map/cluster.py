@@ -5,11 +5,15 @@ from __future__ import annotations
 import secrets
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from functools import partial
+from typing import cast
 
 import numpy as np
-from distributed import Client, WorkerPlugin, get_worker
+from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
 from numpy.typing import NDArray
 
 from metricloc.errors import MetriclocError
@@ -19,6 +23,7 @@ from metricloc.model.encoder import Encoder
 from metricloc.model.weights import Model
 
 _CONNECT_S = 10
+_LOST = (KilledWorker, CancelledError, CommClosedError, ClosedClientError)
 _STARTING = threading.Lock()
 
 
@@ -37,12 +42,22 @@ def cluster_workers(
         except TimeoutError as error:
             raise MetriclocError(f"{address}: the Dask scheduler has no workers") from error
         name = f"metricloc-{secrets.token_hex(4)}"
-        client.register_plugin(_ModelPlugin(model, provider, reference), name=name)
         try:
-            executor = client.get_executor(pure=False)
-            yield partial(executor.submit, _encode, name), 2 * sum(client.nthreads().values())
+            client.register_plugin(_ModelPlugin(model, provider, reference), name=name)
+            # Not through `get_executor`, whose futures wait for ever once the scheduler is gone.
+            submit = partial(client.submit, _encode, name, pure=False)
+            yield cast(Submit, submit), 2 * sum(client.nthreads().values())
+        except ImportError as error:
+            raise MetriclocError(f"{address}: the cluster lacks metricloc ({error})") from error
+        except _LOST as error:
+            raise MetriclocError(
+                f"{address}: the cluster lost the work ({type(error).__name__}); "
+                f"run the command again to go on"
+            ) from error
         finally:
-            client.unregister_worker_plugin(name)
+            if client.status == "running":
+                with suppress(OSError, KeyError, ValueError):
+                    client.unregister_worker_plugin(name)
 
 
 class _ModelPlugin(WorkerPlugin):

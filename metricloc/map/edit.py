@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -24,7 +25,7 @@ from metricloc.model.spec import ModelSpec
 def label_places(map_path: str | Path, labels: Mapping[int, str]) -> None:
     """Give places a label, such as "dock 3", by their ids. An empty label removes one."""
     with editing(map_path) as old:
-        changes = {str(old.place(place_id).id): label for place_id, label in labels.items()}
+        changes = {str(old.place(number).id): str(text or "") for number, text in labels.items()}
         merged = {key: label for key, label in (old.manifest.labels | changes).items() if label}
         store.commit(old.path, replace(old.manifest, labels=merged))
 
@@ -67,10 +68,14 @@ def rewrite(
     table: Table,
     parts: Sequence[Part],
     progress: bool,
+    base: Map | None = None,
 ) -> None:
+    """Write the places as `assemble` does, and make them the map."""
     folder = store.new_folder(path, "data")
-    spacing = assemble(folder, spec, table, parts, progress)
-    store.commit(path, replace(manifest, data=folder.name, spacing=spacing))
+    spacing = assemble(folder, spec, table, parts, progress, base)
+    fitted = manifest.fitted if base else len(table)
+    store.commit(path, replace(manifest, data=folder.name, spacing=spacing, fitted=fitted))
+    shutil.rmtree(path / store.STAGING, ignore_errors=True)
 
 
 def parts_of(old: Map, first: int, stop: int) -> list[Part]:

@@ -18,7 +18,7 @@ _NEAREST_BY_GPS_M = 2.0
 _PERIOD_NS = 300_000_000
 _TURN = math.radians(12)
 _NEW_VIEW = 0.45  # `Glance.change` that makes a keyframe where there are no poses
-_SAME_VIEW = 0.08  # below this the robot stands still, however its poses wander
+_SAME_VIEW = 0.15  # below this the robot stands still, however its poses wander
 _NOTED = 3  # unreadable frames that are named
 
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
+import weakref
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from safetensors import SafetensorError
 
 from metricloc.errors import MetriclocError
 from metricloc.map import store
@@ -22,7 +25,8 @@ from metricloc.map.search import Search
 from metricloc.map.table import Place, place_of
 from metricloc.matching.codebook import Codebook, Pooling, Whitening
 from metricloc.matching.retrieve import Codes
-from metricloc.model.weights import MODEL_FILES, Model, load_model, load_spec
+from metricloc.model.spec import ModelSpec
+from metricloc.model.weights import DESCRIPTION, WEIGHTS, Model, read_description, saved_model
 from metricloc.sources.frame import Image
 
 __all__ = ["Map", "Place"]
@@ -40,12 +44,17 @@ class Map:
         self.recordings = [recording.name for recording in manifest.recordings]
         self._size = sum(size for size, _ in manifest.files.values())
 
-        for name in MODEL_FILES:
-            store.checked(path, manifest, f"{manifest.model}/{name}")
-        spec = load_spec(path / manifest.model)
+        self._description = read_description(self._file(manifest.model, DESCRIPTION))
+        spec = ModelSpec(**self._description["spec"])
+        # Held open, like the arrays: a writer may replace the map before the model is wanted.
+        self._weights = os.open(self._file(manifest.model, WEIGHTS), os.O_RDONLY)
+        weakref.finalize(self, os.close, self._weights)
         self.reference = self._arrays(manifest.model)["reference"]
-        arrays = self._arrays(manifest.data)
+        arrays = self.arrays = self._arrays(manifest.data)
         self.table = arrays["places"]
+        last = self.table[-1]
+        if last["id"] >= manifest.next_id or last["recording"] != len(self.recordings) - 1:
+            raise ValueError(f"{store.MANIFEST} does not describe its places")
         self.patch_lengths = arrays["patch_lengths"]
         self.jpegs = arrays["thumbnails"]
         pooling = arrays.load(Pooling) if spec.descriptor == "vlad" else None
@@ -69,7 +78,7 @@ class Map:
                 except (ValueError, OSError, MetriclocError):
                     if store.read_manifest(path) == manifest:  # else a writer has just replaced it
                         raise
-        except (ValueError, TypeError, AttributeError) as error:
+        except (ValueError, TypeError, LookupError) as error:
             raise MetriclocError(f"{path}: damaged map: {error}") from error
         except OSError as error:
             raise MetriclocError(f"{error.filename or path}: {error.strerror}") from error
@@ -88,7 +97,11 @@ class Map:
         return self.route.positions
 
     def load_model(self) -> Model:
-        return load_model(self.path / self.manifest.model)
+        weights = os.pread(self._weights, os.fstat(self._weights).st_size, 0)
+        try:
+            return saved_model(self._description, weights)
+        except (ValueError, SafetensorError) as error:
+            raise MetriclocError(f"{self.path}: damaged map: {error}") from error
 
     def row(self, place_id: int) -> int:
         row = int(np.searchsorted(self.ids, place_id))
@@ -139,4 +152,7 @@ class Map:
         }
 
     def _arrays(self, folder: str) -> Arrays:
-        return Arrays(lambda name: store.checked(self.path, self.manifest, f"{folder}/{name}"))
+        return Arrays(partial(self._file, folder))
+
+    def _file(self, folder: str, name: str) -> Path:
+        return store.checked(self.path, self.manifest, f"{folder}/{name}")

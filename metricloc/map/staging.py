@@ -7,10 +7,10 @@ it had finished, and never one of another recording.
 from __future__ import annotations
 
 import hashlib
-import os
 import zipfile
+import zlib
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -53,42 +53,46 @@ def local_workers(model: Model, provider: str, reference: Floats) -> Iterator[tu
     """How to submit a chunk, and how many may be under way. The next decodes while one encodes."""
     encoder = cache(partial(Encoder, model, provider, batch=CHUNK, reference=reference))
     with ThreadPoolExecutor(1) as thread:
-        yield partial(thread.submit, lambda pictures: encode_chunk(encoder(), pictures)), 1
+        yield (lambda pictures: thread.submit(lambda: encode_chunk(encoder(), pictures))), 1
 
 
 class Staging:
     def __init__(self, folder: Path, identity: str, submit: Submit, ahead: int) -> None:
         self._folder, self._identity = folder, identity
         self._submit, self._ahead = submit, ahead
-        self._pending: deque[tuple[Path, Future[Encoded]]] = deque()
+        self._pending: deque[tuple[Path, bytes, Future[Encoded]]] = deque()
         self.resumed = 0  # keyframes that an earlier run had encoded
         folder.mkdir(exist_ok=True)
 
     def add(self, chunk: Sequence[Keyframe], thumbnails: Sequence[bytes]) -> tuple[Part, str]:
-        """The chunk as a part, which can be loaded after `finish`, and its digest."""
-        pictures = np.stack([keyframe.picture for keyframe in chunk])
+        """The chunk as a part, which can be loaded after `finish`, and a digest of its pixels."""
+        pictures, jpegs = np.stack([keyframe.picture for keyframe in chunk]), b"".join(thumbnails)
         digest = hashlib.sha256(self._identity.encode() + pictures.tobytes()).hexdigest()[:32]
-        file = self._folder / f"{digest}.npz"
+        file = self._folder / f"{digest}-{zlib.crc32(jpegs):08x}.npz"
         if _is_whole(file):
             self.resumed += len(chunk)
         else:
-            self._pending.append((file, self._submit(pictures)))
-        strip = file.with_suffix(f".{hashlib.sha256(b''.join(thumbnails)).hexdigest()[:8]}.jpegs")
-        strip.write_bytes(b"".join(thumbnails))
+            self._pending.append((file, jpegs, self._submit(pictures)))
         while len(self._pending) > self._ahead:
             self._save_oldest()
-        return Part(len(chunk), partial(_load, file), strip.read_bytes), digest
+        return Part(len(chunk), partial(_features, file), partial(_jpegs, file)), digest
 
     def finish(self) -> None:
         while self._pending:
             self._save_oldest()
 
+    def discard(self, digests: Set[str]) -> None:
+        """Remove chunks that no later run will want."""
+        self.finish()
+        for file in self._folder.iterdir():
+            if file.name.partition("-")[0] in digests:
+                file.unlink()
+
     def _save_oldest(self) -> None:
-        file, future = self._pending.popleft()
-        draft = file.with_suffix(f".{os.getpid()}.new")
-        with draft.open("wb") as stream:
-            np.savez(stream, **future.result())  # type: ignore[arg-type]
-        draft.replace(file)
+        file, jpegs, future = self._pending.popleft()
+        stored = {**future.result(), "jpegs": np.frombuffer(jpegs, np.uint8)}
+        file.unlink(missing_ok=True)  # or a link in a map from elsewhere would be written through
+        np.savez(file, **stored)  # type: ignore[arg-type]
 
 
 def thumbnail(keyframe: Keyframe) -> bytes:
@@ -99,15 +103,20 @@ def thumbnail(keyframe: Keyframe) -> bytes:
     return cv2.imencode(".jpg", cv2.cvtColor(small, cv2.COLOR_RGB2BGR), settings)[1].tobytes()
 
 
-def _load(file: Path) -> Features:
+def _features(file: Path) -> Features:
     with np.load(file) as stored:
-        return Features(**{name: unpack(stored[name]) for name in stored.files})
+        return Features(**{name: unpack(stored[name]) for name in stored.files if name != "jpegs"})
+
+
+def _jpegs(file: Path) -> bytes:
+    with np.load(file) as stored:
+        return bytes(stored["jpegs"])
 
 
 def _is_whole(file: Path) -> bool:
-    """A power cut can leave a file that has its name but not its bytes."""
+    """A kill, a full disk or a power cut can leave a file that has its name but not its bytes."""
     try:
         with zipfile.ZipFile(file) as archive:
-            return archive.testzip() is None
+            return "jpegs.npy" in archive.namelist() and archive.testzip() is None
     except (OSError, zipfile.BadZipFile):
         return False

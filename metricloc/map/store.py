@@ -12,7 +12,7 @@ import re
 import secrets
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -21,6 +21,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from metricloc.errors import MetriclocError
+from metricloc.sources.limits import MAX_TEXT_BYTES, read_whole
 
 FORMAT = 1
 MANIFEST = "map.json"
@@ -48,6 +49,7 @@ class Manifest:
     coordinate_frame: str | None = None
     spacing: float | None = None  # metres
     next_id: int = 0
+    fitted: int = 0  # places that the map had when its codebook was fitted
     recordings: list[Recording] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)  # place id -> label
     files: dict[str, list[int]] = field(default_factory=dict)  # path -> bytes, checksum
@@ -62,7 +64,7 @@ def read_manifest(path: Path) -> Manifest:
             raise MetriclocError(f"{path}: its build has not finished; run the build again")
         raise MetriclocError(f"{path}: not a map, as it has no {MANIFEST}")
     try:
-        stored: dict[str, Any] = json.loads(inside(path, MANIFEST).read_text(encoding="utf-8-sig"))
+        stored: dict[str, Any] = json.loads(read_whole(inside(path, MANIFEST), MAX_TEXT_BYTES))
         version = stored.pop("format")
         if version > FORMAT:
             raise MetriclocError(
@@ -71,16 +73,32 @@ def read_manifest(path: Path) -> Manifest:
             )
         stored["recordings"] = [Recording(**recording) for recording in stored["recordings"]]
         manifest = Manifest(**stored)
-        if not (_FOLDER.fullmatch(manifest.data) and _FOLDER.fullmatch(manifest.model)):
-            raise ValueError("it names a folder that is not the map's")
+        _check(manifest)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"{MANIFEST} cannot be read: {error}") from error
     return manifest
 
 
+def _check(manifest: Manifest) -> None:
+    if not (_FOLDER.fullmatch(manifest.data) and _FOLDER.fullmatch(manifest.model)):
+        raise ValueError("it names a folder that is not the map's")
+    names = [recording.name for recording in manifest.recordings]
+    texts = [*names, *manifest.labels.values(), manifest.coordinate_frame or ""]
+    numbers = [
+        manifest.spacing or 0,
+        manifest.fitted,
+        *(size for size, _ in manifest.files.values()),
+    ]
+    numbers += [n for r in manifest.recordings for mount in r.mounts.values() for n in mount]
+    if not all(isinstance(text, str) for text in texts):
+        raise ValueError("a name or label is not text")
+    if not all(isinstance(number, int | float) for number in numbers):
+        raise ValueError("a number is not one")
+
+
 def inside(path: Path, name: str) -> Path:
     """A file of the map. A link that leads out of it, or to a device, is damage."""
-    file = (path / name).resolve()
+    file = Path(os.path.realpath(path / name))  # unlike `resolve`, never raises on a loop
     if not file.is_relative_to(path.resolve()):
         raise ValueError(f"{name} lies outside the map")
     if not file.is_file():
@@ -119,11 +137,12 @@ def writing(path: Path) -> Iterator[None]:
     try:
         path.mkdir(parents=True, exist_ok=True)
         with FileLock(path / _LOCK, timeout=0):
+            _sweep(path)  # what killed writers left may be what fills the disk
             before = set(path.iterdir())
             try:
                 yield
             except BaseException:
-                _sweep(path, keep=before)
+                _sweep(path, spared=before)
                 with suppress(OSError):
                     (path / STAGING).rmdir()
                 if made and {entry.name for entry in path.iterdir()} <= {_LOCK}:
@@ -137,9 +156,10 @@ def writing(path: Path) -> Iterator[None]:
 
 def commit(path: Path, manifest: Manifest) -> None:
     """Make `manifest` the map, once everything that it names is safely on the disk."""
+    _check(manifest)
     files = {}
     for folder in (manifest.model, manifest.data):
-        for file in sorted((path / folder).iterdir()):
+        for file in sorted((path / folder).glob("[!.]*.*")):  # not a file manager's litter
             name = f"{folder}/{file.name}"
             _sync(file)
             files[name] = manifest.files.get(name) or _fingerprint(file)
@@ -150,18 +170,25 @@ def commit(path: Path, manifest: Manifest) -> None:
     _sync(path)
     (path / _DRAFT).replace(path / MANIFEST)
     _sync(path)
-    _sweep(path, keep=set())
+    _sweep(path)
 
 
-def _sweep(path: Path, keep: set[Path]) -> None:
-    """Remove the data and model folders that are neither in the manifest nor in `keep`."""
-    with suppress(MetriclocError, ValueError):
+def _sweep(path: Path, spared: Set[Path] | None = None) -> None:
+    """Remove the data and model folders that are neither in the manifest nor `spared`.
+
+    A manifest that cannot be read may name any of them, so then none goes by default.
+    """
+    (path / _DRAFT).unlink(missing_ok=True)
+    kept = set(spared or ())
+    try:
         manifest = read_manifest(path)
-        keep = keep | {path / manifest.data, path / manifest.model}
-    for entry in set(path.iterdir()) - keep:
+        kept |= {path / manifest.data, path / manifest.model}
+    except (MetriclocError, ValueError):
+        if spared is None and (path / MANIFEST).exists():
+            return
+    for entry in set(path.iterdir()) - kept:
         if _FOLDER.fullmatch(entry.name):
             shutil.rmtree(entry, ignore_errors=True)
-    (path / _DRAFT).unlink(missing_ok=True)
 
 
 def _fingerprint(file: Path) -> list[int]:

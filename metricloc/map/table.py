@@ -34,7 +34,7 @@ class Place:
 def table_of(
     chunk: Sequence[Keyframe], first_id: int, recording: int, thumbnails: Sequence[bytes]
 ) -> Table:
-    rows = [
+    rows: list[tuple[Any, ...]] = [
         (
             first_id + number,
             recording,
@@ -57,7 +57,8 @@ def joined(tables: Sequence[Table]) -> Table:
 
 
 def place_of(row: np.void, recordings: Sequence[str], labels: dict[str, str]) -> Place:
-    place_id, recording, index, stamp_ns, pose, _, image, camera = row.item()
+    columns: Any = row.item()
+    place_id, recording, index, stamp_ns, pose, _, image, camera = columns
     return Place(
         place_id,
         image.decode(**_TEXT),
