@@ -191,6 +191,6 @@ def _read(config: str | Path) -> dict[str, Any]:
         mark = getattr(error, "problem_mark", None)
         cause = f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else str(error)
         raise MetriclocError(f"{path}: {' '.join(cause.split())}") from None
-    if not isinstance(settings, dict | None):
-        raise MetriclocError(f"{path}: a recipe is lines of `key: value`")
-    return settings or {}
+    if not isinstance(settings, dict):
+        raise MetriclocError(f"{path}: holds no settings; a recipe is lines of `key: value`")
+    return settings

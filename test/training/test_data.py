@@ -117,7 +117,7 @@ def test_msls_drops_panoramas_and_keeps_cities_apart(tmp_path):
             folder.mkdir(parents=True)
             files = {
                 "postprocessed": ("easting,northing", lambda n: f"{n * 50},5711455.33"),
-                "raw": ("ca,pano", lambda n: f"90.0,{n == 0}"),
+                "raw": ("ca,pano", lambda n: f"{'' if n == 2 else 90.0},{n == 0}"),
                 "subtask_index": ("all", lambda n: n != 1),
             }
             for name, (header, cells) in files.items():
@@ -126,7 +126,12 @@ def test_msls_drops_panoramas_and_keeps_cities_apart(tmp_path):
     data = load(tmp_path)
     assert [frame.name for frame in data.validation.frames] == ["-k2", "-k3"] * 2
     assert len(data.training) == 12 and data.training.positives(0).tolist() == [3]
-    assert data.training.frames[0].pose.yaw == 0  # east
+    east, no_compass = (frame.pose for frame in data.training.frames[:2])
+    assert east.yaw == 0 and no_compass.orientation is None
+
+    (tmp_path / "train_val/oslo/query/raw.csv").write_text("key,ca,pano\n-k0,90,False\n")
+    with pytest.raises(MetriclocError, match=r"line 3: '-k1' is not in raw\.csv"):
+        load(tmp_path)
 
 
 def test_gsv_places_are_classes_within_their_city(save, tmp_path):

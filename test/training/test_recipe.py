@@ -44,6 +44,7 @@ def test_a_written_recipe_reads_back(tmp_path):
         ("proxies:\nbatch: 8", "proxies: write true, false"),
         ("tuples:\n\tlocal: true", "line 2"),
         ("- batch", "key: value"),
+        ("# batch: 8", "holds no settings"),
         ("backbone: resnet", "none of"),
         ("depth: 2\ntrained_blocks: 3", "above the depth"),
         ("tuples: false", "all off"),

@@ -69,9 +69,9 @@ def read_msls(cities: Sequence[Path]) -> Scene:
 def _msls_frames(folder: Path, height: float, official: bool) -> Iterator[Frame]:
     """Without the panoramas. `official` keeps only the images of the published benchmark."""
     positions = _table(folder / "postprocessed.csv", "easting", "northing")
-    raw = _table(folder / "raw.csv", "pano")
+    raw = _table(folder / "raw.csv", "ca", "pano")
     dropped = {row["key"] for row in raw if _flag(raw, row, "pano")}
-    compass = {row["key"]: raw.number(row, "ca") for row in raw if "ca" in row}
+    compass = {row["key"]: float(raw.numeral(row, "ca") or "nan") for row in raw}
     if official and (folder / "subtask_index.csv").exists():
         tasks = _table(folder / "subtask_index.csv", "all")
         dropped |= {row["key"] for row in tasks if not _flag(tasks, row, "all")}
@@ -79,7 +79,9 @@ def _msls_frames(folder: Path, height: float, official: bool) -> Iterator[Frame]
         key, east, north = row["key"], *(positions.number(row, c) for c in ("easting", "northing"))
         if east is None or north is None or not key or "/" in key:
             raise positions.error(row, "it needs an image's key, an easting and a northing")
-        if key not in dropped and (pose := ground_pose(east, north, compass.get(key))):
+        if key not in compass:
+            raise positions.error(row, f"{key!r} is not in raw.csv")
+        if key not in dropped and (pose := ground_pose(east, north, compass[key])):
             load = partial(decode_file, folder.absolute() / "images" / f"{key}.jpg")
             yield Frame(key, load, pose=Pose((east, north, height), pose.orientation))
         dropped.add(key)
