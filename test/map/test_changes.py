@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from map.drives import contents, drive, found, leftovers
+from map.drives import contents, drive, found, leftovers, recording
 
 from metricloc import (
     Localizer,
@@ -111,3 +111,21 @@ def test_one_real_picture_is_found_in_another_encoding(camera, data, tmp_path):
     build_map(open_source(data / "ros1_bags/compressed.bag", f"{topic}/compressed"), tmp_path)
     (frame,) = open_source(data / "ros1_bags/raw.bag", topic)
     assert Localizer(tmp_path).localize(frame).status == "match"
+
+
+def test_a_map_that_grew_from_one_place_sees_the_night_as_well(data, tmp_path):
+    day, night = (open_source(data / "gardens_point" / n) for n in ("day_left", "night_right"))
+    parts = [recording("day", list(day)[slice(*span)]) for span in ((0, 1), (1, 3), (3, 30))]
+    build_map(parts, tmp_path / "at_once")
+    build_map(parts[0], tmp_path / "grown")
+    for part in parts[1:]:
+        add_recordings(tmp_path / "grown", part)
+
+    def right_votes(name):
+        answers = Localizer(tmp_path / name, sequence=False).localize_all(list(night)[:15])
+        return sum(
+            max((c.votes for c in answer.candidates if abs(c.place_id - n) <= 2), default=0)
+            for n, answer in enumerate(answers)
+        )
+
+    assert right_votes("grown") > 0.9 * right_votes("at_once") > 0
