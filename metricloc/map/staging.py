@@ -53,7 +53,8 @@ def local_workers(model: Model, provider: str, reference: Floats) -> Iterator[tu
     """How to submit a chunk, and how many may be under way. The next decodes while one encodes."""
     encoder = cache(partial(Encoder, model, provider, batch=CHUNK, reference=reference))
     with ThreadPoolExecutor(1) as thread:
-        yield (lambda pictures: thread.submit(lambda: encode_chunk(encoder(), pictures))), 1
+        yield (lambda pictures: thread.submit(encode_chunk, encoder(), pictures)), 1
+    encoder.cache_clear()  # fitting the map comes next, and needs the memory
 
 
 class Staging:
