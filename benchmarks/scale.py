@@ -169,6 +169,8 @@ def main(argv: Sequence[str] = ()) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--save", type=Path, metavar="MAP", help="write this map and stop")
     args = parser.parse_args(argv)
+    if args.save and args.save.exists():
+        parser.error(f"{args.save} exists")
     with TemporaryDirectory() as name:
         folder = Path(name)
         build_map(REAL.source(), folder / "real")
