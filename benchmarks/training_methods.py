@@ -1,4 +1,4 @@
-"""The learning methods at an equal budget of steps, and the time of a step.
+"""The learning methods at an equal budget of steps, and the time that each takes.
 
     python -m benchmarks.training_methods [DATA] [--steps N] [--seeds N] [--only ROW...]
 
@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -32,6 +33,12 @@ from metricloc.model.weights import load_model
 _LONDON = Path(__file__).resolve().parents[2] / "shared" / "data" / "london"
 _METHODS = ("global_only", "tcl", "tcl_proxies", "tcl_learners", "tcl_dense_sampling", "all_four")
 _OTHERS = ("deit_tiny", "dinov2_small")
+_COLUMNS = {
+    "global_at_1": "Global R@1",
+    "reranked_at_1": "+ DTW R@1",
+    "local_at_1": "DTW alone R@1",
+    "mean": "Mean",
+}
 # name: (backbone, shipped recipe or None for the default, whether it is trained)
 _ROWS: dict[str, tuple[str, str | None, bool]] = {"untrained": ("deit_small", None, False)}
 _ROWS |= {name: ("deit_small", name, True) for name in _METHODS}
@@ -43,7 +50,7 @@ for _backbone in _OTHERS:
 
 
 def run(data: Path, recipe: Recipe, steps: int, keep: Path) -> dict[str, float]:
-    """Recall after `steps`, and their seconds. The proxies' solving counts; caching does not."""
+    """Recall after `steps`, and their seconds. Each epoch's refresh counts; caching does not."""
     pretrained = load_model(recipe.backbone)
     seed_torch(recipe.seed)
     with open_hardware(recipe) as hardware:
@@ -62,10 +69,16 @@ def run(data: Path, recipe: Recipe, steps: int, keep: Path) -> dict[str, float]:
             began = time.process_time()
             trainer.refresh(torch.load(start, weights_only=True))
             for step in range(steps):
+                if step and not step % trainer.epoch_steps:
+                    trainer.refresh()
                 trainer.step(step / steps)
             seconds = time.process_time() - began
         tokens = Tokens(scenes.validation, network, hardware, cache / "validation")
-        return validation_recall(scenes.validation, *tokens.describe("Validating")) | {"s": seconds}
+        described, forward = tokens.describe("Validating"), scenes.validation
+        recall = validation_recall(forward, *described)
+        # Asking the other way round as well doubles the queries behind the figure that ranks rows.
+        back = validation_recall(replace(forward, passes=forward.passes + 1), *described)
+        return recall | {"mean": statistics.mean([*recall.values(), *back.values()]), "s": seconds}
 
 
 def _cell(values: Sequence[float]) -> str:
@@ -87,12 +100,9 @@ def _row(name: str, args: argparse.Namespace, keep: Path) -> str:
                 json.dumps(run(args.data, recipe.model_copy(update={"seed": seed}), steps, keep))
             )
         results.append(json.loads(kept.read_text()))
-    cells = [
-        _cell([100 * r[key] for r in results])
-        for key in ("global_at_1", "reranked_at_1", "global_at_5")
-    ]
+    cells = [_cell([100 * r[key] for r in results]) for key in _COLUMNS]
     seconds = statistics.mean(result["s"] for result in results)
-    cells += [f"{seconds:.0f}", f"{1000 * seconds / steps:.0f}"] if trained else ["", ""]
+    cells.append(f"{seconds:.0f}" if trained else "")
     return f"| {name} | {len(results) if trained else ''} | {' | '.join(cells)} |"
 
 
@@ -101,7 +111,7 @@ def main(argv: Sequence[str] = ()) -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("data", nargs="?", type=Path, default=_LONDON)
-    parser.add_argument("--steps", type=int, default=120)
+    parser.add_argument("--steps", type=int, default=140)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=_ROWS, default=_ROWS, metavar="ROW")
     parser.add_argument(
@@ -111,8 +121,8 @@ def main(argv: Sequence[str] = ()) -> None:
     if not args.data.exists():
         print(f"Not run: there are no images at {args.data}.")
         return
-    print("| Row | Seeds | Global R@1 | Re-ranked R@1 | Global R@5 | CPU s | CPU ms a step |")
-    print("|---" * 7 + "|")
+    print(f"| Row | Seeds | {' | '.join(_COLUMNS.values())} | CPU s |")
+    print("|---" * (len(_COLUMNS) + 3) + "|")
     with tempfile.TemporaryDirectory() as scratch:
         keep = args.keep or Path(scratch)
         keep.mkdir(parents=True, exist_ok=True)

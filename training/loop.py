@@ -15,7 +15,6 @@ from metricloc_training.workspace import Workspace
 from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
-_LEAST_STEPS = 10  # in an epoch, however small the set
 _CHECKPOINT_S = 60.0
 
 
@@ -34,8 +33,6 @@ class Loop:
     def __init__(self, trainer: Trainer, validation: Tokens, workspace: Workspace) -> None:
         self.trainer, self.validation, self.workspace = trainer, validation, workspace
         self.recipe, self.hardware = trainer.recipe, trainer.hardware
-        whole_set = max(_LEAST_STEPS, math.ceil(len(trainer.scene) / self.recipe.batch))
-        self.epoch_steps = self.recipe.epoch_steps or whole_set
         self.record = Record()
         self._curves: SummaryWriter | None = None
         self._next_checkpoint = 0.0
@@ -68,7 +65,7 @@ class Loop:
 
     def _train(self, deadline: float) -> None:
         trainer, record = self.trainer, self.record
-        total = self.recipe.epochs * self.epoch_steps
+        total = self.recipe.epochs * trainer.epoch_steps
         begun, resumed_at = time.monotonic(), record.progress
 
         def progress() -> float:
@@ -83,7 +80,7 @@ class Loop:
                 self._plot(trainer.step(record.progress))
                 record.progress = self.hardware.agree(progress)
                 shown.update(int(100 * record.progress) - shown.n)
-                if record.progress < 1 and trainer.steps % self.epoch_steps:
+                if record.progress < 1 and trainer.steps % trainer.epoch_steps:
                     if self.hardware.leads and time.monotonic() > self._next_checkpoint:
                         self._checkpoint()
                     continue
@@ -111,7 +108,7 @@ class Loop:
             record.best, record.best_weights = len(record.history) - 1, trainer.network.learned()
         self._say(
             f"Step {trainer.steps}: validation Recall@1 {100 * scores['global_at_1']:.1f}, "
-            f"{100 * scores['reranked_at_1']:.1f} by DTW; "
+            f"{100 * scores['reranked_at_1']:.1f} after DTW; "
             f"training {100 * scores['training_at_1']:.1f}"
         )
 

@@ -54,7 +54,8 @@ def train(
         limits = hardware.agree(lambda: kept or budget.most_images(network, hardware))
         data, digest = _usable(data, limits, network, hardware)
         identity = {"recipe": recipe.to_dict(), "data": digest, "weights": pretrained.identity}
-        run = hardware.agree(lambda: workspace.claim(identity, overwrite)) | {"limits": limits}
+        run = hardware.agree(lambda: workspace.claim(identity, overwrite))
+        run["limits"] = limits
         if hardware.leads:
             for line in (*data.notes, _plan(data, recipe, hardware)):
                 say(line)

@@ -7,6 +7,7 @@ import torch
 from metricloc_training.data.scene import Indices, Scene
 from torch import Tensor
 
+from metricloc.map.search import Shortlist
 from metricloc.matching import dtw
 from metricloc.matching.presets import PRESETS
 
@@ -15,18 +16,21 @@ _SAMPLE = 500  # training queries that are scored
 
 
 def validation_recall(scene: Scene, descriptors: Tensor, strips: Tensor) -> dict[str, float]:
-    """Recall@1 and @5 by d_g, and after re-ranking the pure preset's shortlist by d_l alone."""
+    """Recall@1 and @5 by d_g, by d_l alone within its shortlist, and by the node's mix of both."""
     places = descriptors[scene.places]
-    rankings: dict[str, list[Indices]] = {"global": [], "reranked": []}
+    rankings: dict[str, list[Indices]] = {"global": [], "local": [], "reranked": []}
     depth = min(PRESETS["pure"].shortlist, len(places))
     for queries in np.array_split(scene.queries, -(-len(scene.queries) // _CHUNK)):
-        shortlists = scene.places[
-            (descriptors[queries] @ places.T).topk(depth).indices.cpu().numpy()
-        ]
-        for query, shortlist in zip(queries, shortlists, strict=True):
-            pair = (strips[images].float().cpu().numpy() for images in (query, shortlist))
-            rankings["global"].append(shortlist)
-            rankings["reranked"].append(shortlist[np.argsort(dtw.align(dtw.costs(*pair)))])
+        cosines, rows = (
+            part.cpu().numpy() for part in (descriptors[queries] @ places.T).topk(depth)
+        )
+        for query, found, similarity in zip(queries, scene.places[rows], cosines, strict=True):
+            pair = (strips[images].float().cpu().numpy() for images in (query, found))
+            local = dtw.align(dtw.costs(*pair))
+            rankings["global"].append(found)
+            rankings["local"].append(found[np.argsort(local)])
+            mixed = Shortlist(found, similarity, local).reranked
+            rankings["reranked"].append(found[np.argsort(-mixed)])
     return {
         f"{stage}_at_{top}": scene.recall(scene.queries, np.array(ranked), top)
         for stage, ranked in rankings.items()

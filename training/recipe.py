@@ -57,7 +57,7 @@ class Proxies(_Section):
     discriminativeness: Weight = 0.5
     iterations: Count = 20
     temperature: Positive = 0.05
-    weight: Positive = 0.1
+    weight: Positive = 0.3
 
 
 class Learners(_Section):
@@ -86,9 +86,10 @@ class Goal(_Section):
 
 class Recipe(_Section):
     backbone: str = "deit_small"
-    depth: Annotated[int, Field(ge=1, le=BLOCKS)] = 12
-    trained_blocks: Count = 4
-    token_share: Share = 0.5
+    depth: Annotated[int, Field(ge=1, le=BLOCKS)] = 10
+    trained_blocks: Count = 2
+    token_share: Share = 0.3
+    appearance_shift: Weight = 0.6
     gem_p: Annotated[float, Field(ge=1, le=6)] = 3.0
 
     tuples: Tuples | None = Tuples()
@@ -100,7 +101,7 @@ class Recipe(_Section):
     negative_radius: Positive | None = None
 
     batch: Annotated[int, Field(ge=8)] = 48
-    learning_rate: Positive = 1e-4
+    learning_rate: Positive = 5e-4
     weight_decay: Weight = 0.01
     epochs: Count = 12
     epoch_steps: Count | None = None

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from metricloc_training.appearance import appearance_shifts
 from metricloc_training.batch import Batch, class_batch
 from metricloc_training.methods.tuples import TupleMiner
 from metricloc_training.objective import Objective
@@ -18,6 +19,7 @@ from metricloc.errors import MetriclocError
 from metricloc.model.spec import STRIPS
 
 _WARM_UP = 0.05  # of the run
+_LEAST_STEPS = 10  # in an epoch, however small the set
 
 
 def seed_torch(*numbers: int) -> None:
@@ -33,13 +35,17 @@ class Trainer:
         self.scene, self.network, self.hardware = tokens.scene, tokens.network, tokens.hardware
         device, count, width = self.hardware.device, len(self.scene), self.network.width
         self.augments = augments(recipe, device)
+        self.epoch_steps = recipe.epoch_steps or max(_LEAST_STEPS, -(-count // recipe.batch))
         self.objective = Objective(self.network, self.scene, recipe).to(device)
         self._shared: Any = self.objective
         if self.hardware.processes > 1:
             self._shared = DistributedDataParallel(self.objective, broadcast_buffers=False)
         self._weights = [p for p in self.network.parameters() if p.requires_grad]
         matrices, vectors = ([p for p in self._weights if p.ndim == n] for n in (2, 1))
-        groups = [{"params": matrices}, {"params": vectors, "weight_decay": 0}]
+        groups: list[dict[str, Any]] = [
+            {"params": matrices},
+            {"params": vectors, "weight_decay": 0},
+        ]
         self._optimizer = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
         self._scaler = torch.GradScaler(device.type, enabled=self.hardware.precision == "fp16")
         self.descriptors = torch.zeros(count, width, device=device)
@@ -64,7 +70,7 @@ class Trainer:
         batch = hardware.agree(self._draw)
         seed_torch(recipe.seed, self.steps, 3)
         terms = self._shared(batch, lambda: self._describe(batch.images))
-        loss = sum(terms.values())
+        loss = torch.stack(list(terms.values())).sum()
         if not torch.isfinite(loss):
             raise MetriclocError(
                 f"step {self.steps + 1}: the loss is not finite; lower learning_rate, or use fp32"
@@ -118,7 +124,10 @@ class Trainer:
     def _describe(self, images: Tensor) -> tuple[Tensor, Tensor]:
         hardware = self.hardware
         kept = self.network.draw_patches(len(images), self.recipe.token_share)
-        tokens = self.tokens(hardware.share(images), augment=self.augments)
+        tokens = self.tokens(hardware.share(images), augment=self.augments).float()
+        means = hardware.gather(tokens[:, 1:].mean(1), len(images))
+        shifts = self.recipe.appearance_shift * appearance_shifts(means, images, self.scene)
+        tokens += hardware.share(shifts)[:, None]
         with hardware.autocast():
             parts = self.network(tokens, hardware.share(kept))
         class_tokens, strips = (hardware.gather(part, len(images)) for part in parts)

@@ -1,3 +1,6 @@
 # The baseline of method 1: the class token alone picks the positive, and alone is in the loss.
 tuples:
   local: false
+proxies: false
+learners: false
+dense_sampling: false

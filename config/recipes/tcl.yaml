@@ -1,3 +1,6 @@
 # Method 1: tightly coupled triplets. Settings that a recipe leaves out keep their defaults.
 tuples:
   local: true
+proxies: false
+learners: false
+dense_sampling: false

@@ -29,7 +29,8 @@ def test_the_nodes_graph_is_timms_forward_pass(picture, backbone):
 
     features = Encoder(model, "cpu", "fp32").encode(given.numpy())
     np.testing.assert_allclose(features.descriptor, class_token / class_token.norm(), atol=1e-4)
-    np.testing.assert_allclose(features.patches, seen[0][:, 1:].chunk(3, 2)[2], atol=5e-3)
+    above_floor = seen[0][:, 1 : 1 + np.prod(spec.grid)]
+    np.testing.assert_allclose(features.patches, above_floor.chunk(3, 2)[2], atol=5e-3)
 
 
 def test_strips_are_vertical_and_each_keeps_its_share(tiny_weights, tiny_recipe):

@@ -31,7 +31,8 @@ def cache(tmp_path_factory):
 @pytest.mark.parametrize("on", MEANINGFUL, ids="+".join)
 def test_every_combination_lowers_its_loss(make_trainer, cache, on):
     settings = {name: name in on for name in METHODS}
-    trainer = make_trainer(cache, batch=12, token_share=1, margin=1, learning_rate=1e-3, **settings)
+    settings |= {"token_share": 1, "appearance_shift": 0}
+    trainer = make_trainer(cache, batch=12, margin=1, learning_rate=1e-3, **settings)
     before = {name: weight.clone() for name, weight in trainer.network.state_dict().items()}
     trainer.refresh()
     losses = [sum(v for k, v in trainer.step(0.1).items() if k != "rate") for _ in range(3)]

@@ -41,7 +41,8 @@ def read_gsv_cities(images: Path) -> Scene:
     """The files' names hold all that the dataframes do. A place id is unique in its city only."""
     classes = []
     for number, city in enumerate(subfolders(images)):
-        places, fixes = defaultdict(list), {}
+        places = defaultdict(list)
+        fixes: dict[str, tuple[float, float]] = {}
         for path in list_images(city):
             match = _GSV_NAME.match(path.name)
             if not match or not is_fix(float(match[2]), float(match[3])):

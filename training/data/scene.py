@@ -59,7 +59,7 @@ class Scene:
     def take(self, chosen: NDArray[np.bool_]) -> Scene:
         return replace(
             self,
-            frames=[self.frames[i] for i in np.flatnonzero(chosen)],
+            frames=[self.frames[i] for i in np.flatnonzero(chosen).tolist()],
             positions=self.positions[chosen],
             orientations=self.orientations[chosen],
             passes=self.passes[chosen],
@@ -90,14 +90,14 @@ class Scene:
         counts = self.tree.query_ball_point(
             self.positions, self.negative_radius, return_length=True
         )
-        return np.array(
-            [i for i in np.flatnonzero(counts < len(self)) if len(self.positives(i))], int
-        )
+        with_negatives = np.flatnonzero(counts < len(self)).tolist()
+        return np.array([i for i in with_negatives if len(self.positives(i))], np.intp)
 
     @cached_property
     def cells(self) -> Cells:
         """Cells of position and heading. They grow around images, so no grid line cuts a place."""
-        classes, centres = np.full(len(self), -1), []
+        classes = np.full(len(self), -1)
+        centres: list[int] = []
         for image in (*self.anchors, *range(len(self))):
             if classes[image] < 0:
                 members = self._alike(image)

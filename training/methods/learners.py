@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 import torch
 from metricloc_training.recipe import Learners
 from torch import Tensor, nn
@@ -29,7 +31,7 @@ class WeightedLearners(nn.Module):
 
     def forward(self, features: Tensor, weights: Tensor | None = None) -> Tensor:
         """`features` is (..., width) and `weights` (..., learners). Inference has weights of 1."""
-        learners, fuse = self.layers
+        learners, fuse = cast(list[nn.Linear], self.layers)
         hidden = nn.functional.linear(features, learners.weight)
         if weights is not None:
             # A learner given w * x computes w * (Wx) + b, so one product serves all of them.
