@@ -18,6 +18,7 @@ from benchmarks.trials import Trial, print_table, right_answers
 from metricloc import Answer, Localizer, Map, Status
 from metricloc.map.route import Doubles
 from metricloc.map.search import Shortlist
+from metricloc.matching.units import Rows
 from metricloc.tracking import evidence
 from metricloc.tracking.evidence import Evidence
 
@@ -37,21 +38,21 @@ class Example:
 
 
 def examples_of(trial: Trial, site: Map, preset: str) -> list[Example]:
-    seen: list[tuple[Shortlist, Doubles, Doubles]] = []
-    log_odds = Evidence.log_odds
+    seen: list[tuple[Rows, Doubles]] = []
+    terms_of = Evidence.terms
 
     def watched(self: Evidence, shortlist: Shortlist, steps: Doubles) -> Doubles:
-        terms, odds = self.terms(shortlist, steps), log_odds(self, shortlist, steps)
-        seen.append((shortlist, terms, odds - terms @ self.weights))
-        return odds
+        seen.append((shortlist.rows, terms_of(self, shortlist, steps)))
+        return seen[-1][1]
 
     examples = []
     localizer = Localizer(site, sequence=False, preset=preset)
-    with patch.object(Evidence, "log_odds", watched):
+    with patch.object(Evidence, "terms", watched):
         for frame, right in zip(trial.queries.source(), trial.truth(site), strict=True):
             if localizer.localize(frame).candidates:
-                shortlist, terms, offsets = seen.pop()
-                examples.append(Example(trial.site, terms, offsets, right[shortlist.rows]))
+                rows, terms = seen.pop()
+                offsets = np.log(site.calibration.shares[rows])
+                examples.append(Example(trial.site, terms, offsets, right[rows]))
     return examples
 
 

@@ -73,6 +73,12 @@ def _rule(asked: Cut, queries: Sequence[Frame], mapped: Cut, site: Map) -> NDArr
     return np.abs(a[:, None] - b) <= (2 if kind == "gardens_point" else 5)
 
 
+def _hopping(cut: Cut) -> Cut:
+    """Ten frames from each half of a walk in turn."""
+    firsts = (0, 150, 60, 110, 30, 180, 90, 130, 10, 160, 70, 120, 40, 190, 80, 140)
+    return Cut(cut.folder, tuple(range(first, first + 10) for first in firsts))
+
+
 LEFT, RIGHT, NIGHT = (Cut(f"gardens_point/{n}") for n in ("day_left", "day_right", "night_right"))
 VAL, VAL_QUERY, TRAIN, TRAIN_QUERY = (
     Cut(f"london/{split}/{role}") for split in ("val", "train") for role in ("map", "query")
@@ -105,6 +111,10 @@ PARTLY_MAPPED = (
     Trial("day_left / night, carried", "gardens", (LEFT,), NIGHT.part(41).part(150, 200)),
     Trial("day_left / night, reversing", "gardens", (LEFT,), NIGHT.part(80).part(78, 20, -1)),
     Trial("day_left / night, 3x speed", "gardens", (LEFT,), NIGHT.part(0, 200, 3)),
+    Trial("day_left 0-99 / night, often carried", "gardens", (LEFT.part(100),), _hopping(NIGHT)),
+    Trial("night 0-99 / day_right, often carried", "gardens", (NIGHT.part(100),), _hopping(RIGHT)),
+    Trial("every 3rd of day_left / night", "gardens", (LEFT.part(0, 200, 3),), NIGHT),
+    Trial("every 4th of day_right / day_left", "gardens", (RIGHT.part(0, 200, 4),), LEFT),
     Trial("London val, half", "london", (VAL.part(130),), VAL_QUERY),
     Trial("London val, 20 places", "london", (VAL.part(100, 120),), VAL_QUERY),
     Trial("office_loop, first half", "office", (LAP_1.part(20),), LAP_2),

@@ -23,9 +23,10 @@ from metricloc.matching.presets import PRESETS
 from metricloc.matching.units import Floats, Rows
 from metricloc.model.encoder import Encoder, prepare
 from metricloc.sources.frame import Frame, Image
+from metricloc.tracking.belief import Belief
 from metricloc.tracking.compose import CANDIDATES, compose
 from metricloc.tracking.evidence import Evidence
-from metricloc.tracking.filter import Belief, SequenceFilter, Sighting, single_frame
+from metricloc.tracking.filter import SequenceFilter, Sighting, single_frame
 from metricloc.tracking.verdict import best_first
 
 
@@ -55,8 +56,7 @@ class Localizer:
         )
         self.provider, self.precision = self._encoder.provider, self._encoder.precision
         self.picture: Image | None = None  # the last frame, perhaps at a reduced size
-        own = self.map.calibration
-        self._evidence = Evidence(own.shares, own.lookalikes, bool(self._preset.verified))
+        self._evidence = Evidence(self.map.calibration.lookalikes, bool(self._preset.verified))
         self._pools = ThreadpoolController()
         self.reset()
 
@@ -122,7 +122,7 @@ class Localizer:
             shortlist = search.verify(view, shortlist, self._preset.verified, predicted.rows)
         steps = self.map.route.steps(shortlist.rows, shortlist.rows)
         log_odds = self._evidence.log_odds(shortlist, steps)
-        mass = single_frame(shortlist.rows, log_odds).of(shortlist.rows)
+        mass = single_frame(self.map, shortlist.rows, log_odds)
         if self._preset.verified:
             log.stage("verify", shortlist.rows[best_first(mass, steps)])
 
@@ -130,7 +130,7 @@ class Localizer:
             sighting = Sighting(
                 shortlist.rows, log_odds, view.patches, frame.camera, frame.odometry
             )
-            mass = self._filter.update(predicted, sighting).of(shortlist.rows)
+            mass = self._filter.update(predicted, sighting)
         answer = compose(self.map, frame, shortlist, log_odds, mass, steps)
         log.finish("track" if self.sequence else "", answer)
         return replace(answer, rankings=log.rankings, timings_ms=log.ms)
@@ -175,4 +175,4 @@ def _as_frame(array: NDArray[Any]) -> Frame:
             f"expected uint8 (height, width, 3) or (height, width), got {kind} {shape}"
         )
     image = cv2.cvtColor(array, cv2.COLOR_GRAY2RGB) if array.ndim == 2 else array
-    return Frame("", lambda _: image)
+    return Frame("", lambda _: np.asarray(image, np.uint8))

@@ -19,6 +19,7 @@ _FEW = 8  # a place with no more distant ones than this says too little about lo
 # Without poses, a second pass over a route and a look-alike differ only in how long they last.
 _SECOND_PASS = 15.0  # steps for which both must run side by side
 _MISSES = 3  # places in a row that may fail to
+_TRAIL = 2 * ELSEWHERE  # the steps just behind a place resemble it too, and also keep pace with it
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ def calibrate(search: Search, progress: bool, known: Calibration | None = None) 
     first = len(known.lookalikes) if known else 0
     if known:
         lookalikes[:first] = known.lookalikes
-    for row in tqdm(range(first, len(lookalikes)), "Calibrating", disable=not progress, leave=False):
+    for row in tqdm(
+        range(first, len(lookalikes)), "Calibrating", disable=not progress, leave=False
+    ):
         distant = _distant(search, row)
         if distant and len(distant.rows) > _FEW:
             verified = search.verify(search.view_of(row), distant, _PRESET.verified)
@@ -58,6 +61,8 @@ def link_passes(search: Search, recordings: NDArray[np.int32], known: Route | No
         if not earlier:
             continue
         twin = int(earlier.rows[0])
+        if route.stations[row] - route.stations[twin] <= _TRAIL:
+            continue
         runs = [run for run in runs if _is_alive(run, row, recordings, route.stations)]
         run = next((run for run in runs if _extends(run, row, twin, route.stations, aliases)), [])
         if not run:

@@ -42,9 +42,17 @@ class Route:
         steps = metres / np.maximum(self.strides[these, None], self.strides[those])
         if not np.isnan(steps).any():
             return steps
-        ours, theirs = (np.stack([self.stations[r], self.aliases[r]]) for r in (these, those))
-        along = np.abs(ours[:, None, :, None] - theirs[None, :, None]).min(axis=(0, 1))
-        return np.where(np.isnan(steps), along, steps)
+        return np.where(np.isnan(steps), np.abs(self.along(these, those)), steps)
+
+    def along(self, these: Rows, those: Rows) -> Doubles:
+        """(len(these), len(those)): the steps forwards along a recording, or a pass beside it."""
+        own, beside = (s[those] - s[these, None] for s in (self.stations, self.aliases))
+        return np.where(np.abs(own) < np.abs(beside), own, beside)
+
+    def widths(self, rows: Rows) -> Doubles:
+        """The part of a step from each place to the next of its recording."""
+        gaps = self.stations.take(rows + 1, mode="clip") - self.stations[rows]
+        return np.where(gaps > 0, np.minimum(gaps, 1), 1)
 
     def around(self, rows: Rows) -> Rows:
         """The places next to these: along their recordings, across junctions, in other passes."""

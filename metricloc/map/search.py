@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from metricloc.map.arrays import Arrays
+from metricloc.map.arrays import Arrays, gather
 from metricloc.map.route import ELSEWHERE, Route
 from metricloc.matching import dtw, verify
 from metricloc.matching.codebook import View
@@ -17,7 +17,7 @@ from metricloc.model.spec import ModelSpec
 _DTW_WEIGHT = 0.5  # of the DTW distance, against the global cosine
 _LEAST_SPREAD = 0.03  # of re-ranked scores, for a shortlist too short to have one
 _RIVALS = 4  # verified places that lie far from the favourite, however well its neighbours do
-_PREDICTED = 3  # places that the filter expects and retrieval missed
+_PREDICTED = 4  # places that the filter expects and retrieval missed
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Search:
         return scored[np.argsort(-scored.reranked, kind="stable")]
 
     def strip_costs(self, view: View, rows: Rows) -> Floats:
-        return dtw.costs(view.strips, unpack(self.strips[rows]))
+        return dtw.costs(view.strips, unpack(gather(self.strips, rows)))
 
     def verify(
         self, view: View, shortlist: Shortlist, count: int, predicted: Rows | None = None
@@ -89,7 +89,7 @@ class Search:
         if predicted is not None:
             urgency[(rows[:, None] == predicted[:_PREDICTED]).any(axis=1)] = 1
         which = np.sort(np.argsort(-urgency, kind="stable")[:count])
-        pairs = verify.Pairs.find(view.patches, self.patches[rows[which]])
+        pairs = verify.Pairs.find(view.patches, gather(self.patches, rows[which]))
         usual = verify.usual_cosines(pairs, distant[which])
         votes = verify.votes(pairs, usual, self.grid)
         return replace(shortlist[which], votes=votes, pairs=pairs, familiarity=float(usual.mean()))

@@ -69,14 +69,14 @@ def flow(pairs: Pairs, grid: tuple[int, int]) -> Floats:
     design = np.column_stack([np.ones(len(points), np.float32), points])
     moves = points[pairs.twins] - points
     trust = np.maximum(pairs.cosines, 0) ** 2 * pairs.mutual
-    weights = trust
-    for tolerance in (0.2, 0.1, 0.07):  # each round fits the pairs that the last one explained
-        weighted = np.swapaxes(design * weights[..., None], 1, 2)
-        motion = np.linalg.solve(
-            weighted @ design + 0.01 * np.eye(3, dtype=np.float32), weighted @ moves
-        )
-        misses = np.sum((design @ motion - moves) ** 2, axis=2) / tolerance**2
-        weights = trust / (1 + misses) ** 2
+    misses = np.zeros_like(trust)
+    # Each round fits the pairs that the last one explained. The first fit a shift alone, because
+    # wrong twins lie about the middle, and would pass for a picture that shrinks.
+    for terms, tolerance in ((1, np.inf), (1, 0.2), (1, 0.1), (3, 0.1), (3, 0.07)):
+        basis, weights = design[:, :terms], trust / (1 + misses / tolerance**2) ** 2
+        weighted = np.swapaxes(basis * weights[..., None], 1, 2)
+        motion = np.linalg.solve(weighted @ basis + 0.003 * np.eye(terms), weighted @ moves)
+        misses = np.sum((basis @ motion - moves) ** 2, axis=2)
     return np.asarray(motion.reshape(-1, 6), np.float32)
 
 

@@ -14,8 +14,8 @@ from metricloc.matching.units import Floats
 
 # From `python -m benchmarks.confidence`. The columns are those of `Evidence.terms`.
 WEIGHTS = {
-    "verified": (-3.4, 5.2, -3.4, -0.8, -0.8, 20.0),
-    "unverified": (-1.0, 4.0, -3.0, -0.8, -0.8, 0.0),
+    "verified": (0.95, 4.95, -3.1, -0.8, -2.05, 21.9),
+    "unverified": (-1.1, 3.85, -3.5, 0.4, -1.2, 0.0),
 }
 _SOFT = 0.5  # added to a strength under the logarithm
 _UNKNOWN_LOOKALIKE = 5.5  # where the map is too small to tell
@@ -25,17 +25,16 @@ _USUAL = 0.4
 
 
 class Evidence:
-    def __init__(self, shares: Floats, lookalikes: Floats, verified: bool) -> None:
-        """`shares` and `lookalikes` are the map's `Calibration`."""
+    def __init__(self, lookalikes: Floats, verified: bool) -> None:
+        """`lookalikes` is from the map's `Calibration`."""
         self.weights = np.array(WEIGHTS["verified" if verified else "unverified"])
         known = np.nan_to_num(lookalikes[:, 0 if verified else 1], nan=_UNKNOWN_LOOKALIKE)
         self._lookalikes = np.log(known + _SOFT)
         self._self_similarity = np.percentile(self._lookalikes, _STRONG_LOOKALIKES)
-        self._shares = shares
 
     def log_odds(self, shortlist: Shortlist, steps: Doubles) -> Doubles:
         """(K,), given the steps (K, K) between the candidates."""
-        return self.terms(shortlist, steps) @ self.weights + np.log(self._shares[shortlist.rows])
+        return self.terms(shortlist, steps) @ self.weights
 
     def terms(self, shortlist: Shortlist, steps: Doubles) -> Doubles:
         """(K, 6): one, the logarithms of four strengths, and how familiar the frame's parts are."""

@@ -3,40 +3,31 @@
 from __future__ import annotations
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from metricloc.geometry import Pose
 from metricloc.map.reader import Map
-from metricloc.map.route import ELSEWHERE, Doubles, same_view
+from metricloc.map.route import ELSEWHERE, SAME_PLACE, Doubles, nearness, same_view
 from metricloc.matching.units import Floats, Rows
+from metricloc.tracking.belief import PACES, USUAL_PACES, Belief
+from metricloc.tracking.transition import advance
 
-_CARRIED = 0.03  # chance that a new view follows from no move along the map
-_GAIN = 12.0  # how much likelier a foreseen place is than an unforeseen one, before looking
-_ENTRY = 0.5  # what a frame's odds are worth while the frames before it were off the map
-_UNSEEN = -5.0  # log odds for a foreseen place that the frame did not bring up
-_STRIDE = 1.6  # steps that the robot may have moved either way, when it has no odometry
-_KEPT = 12  # places that the belief holds on to
+# Frames in a row share their light and their look-alikes, so their odds count by a power below 1.
+_ENTRY, _ENTRY_POWER = 0.1, 0.7  # for a place that the frames before did not lead to
+_FORESEEN_POWER = 0.35
+_RANK_POWER = 0.3  # of a foreseen place's odds against the frame's best
+# A look-alike draws frame after frame to one place, and only the true route moves on with them.
+_GAINS = np.where(PACES == 0, 1.7, 7.5)
+_LARGE_MAP = 100.0  # steps; in a smaller one, a foreseen place comes up more often by chance
+_OUTRIGHT = 0.3  # share of a frame's own odds that counts for a foreseen place in any map
+_HIDDEN = 0.08  # what is left of a foreseen place that the frame does not show
+
+_KEPT = 12  # places that are followed to the next view
 _VIEWS = 8  # that each camera remembers
+_SPARED = 4  # views in a row from other cameras that may show less than the leading one
 _REWIND_NS = 10**9  # cameras' stamps interleave, so only a jump this far back is a new clock
-
-
-@dataclass(frozen=True)
-class Belief:
-    """Probabilities of some places, best first. What they leave of 1 is off the map."""
-
-    rows: Rows = field(default_factory=lambda: np.empty(0, np.intp))
-    mass: Doubles = field(default_factory=lambda: np.empty(0))
-
-    @classmethod
-    def ranked(cls, rows: Rows, mass: Doubles, most: int | None = None) -> Belief:
-        order = np.argsort(-mass, kind="stable")[:most]
-        return cls(rows[order], mass[order])
-
-    def of(self, rows: Rows) -> Doubles:
-        return (rows[:, None] == self.rows) @ self.mass
 
 
 @dataclass(frozen=True)
@@ -50,27 +41,38 @@ class Sighting:
     odometry: Pose | None = None
 
 
-def single_frame(rows: Rows, log_odds: Doubles) -> Belief:
-    """The belief of a robot that knew nothing before this frame."""
-    odds = np.exp(log_odds)
-    return Belief.ranked(rows, odds / (1 + odds.sum()))
+@dataclass(frozen=True)
+class _View:
+    """A view that has been counted, and the belief that it led to."""
+
+    patches: Floats
+    odometry: Pose | None
+    belief: Belief
+
+
+def single_frame(site: Map, rows: Rows, log_odds: Doubles) -> Doubles:
+    """The probabilities of `rows` for a robot that knew nothing before this frame."""
+    odds = np.exp(log_odds) * site.calibration.shares[rows]
+    return np.asarray(odds / (1 + odds.sum()))
 
 
 class SequenceFilter:
     """Call `predict`, then `update`, for each frame.
 
     It moves on by views, not by frames. That makes it the same at any frame rate, and a view that
-    it has already counted can shift the belief between neighbours but adds nothing to it.
+    it has already counted can shift that view's belief between neighbours but adds nothing to it.
     """
 
     def __init__(self, site: Map) -> None:
         self._site = site
+        self._gains = _GAINS * min(site.calibration.shares.sum() / _LARGE_MAP, 1)
         self.reset()
 
     def reset(self) -> None:
         self._belief: Belief | None = None  # as of the last change of view
         self._odometry: Pose | None = None  # likewise
-        self._views: dict[str, deque[Floats]] = {}
+        self._leader, self._spared = "", 0
+        self._views: dict[str, deque[_View]] = {}  # by camera, the latest first
         self._stamps: dict[str, int] = {}
 
     def observe_clock(self, camera: str, stamp_ns: int | None) -> None:
@@ -84,74 +86,63 @@ class SequenceFilter:
 
     def predict(self, odometry: Pose | None) -> Belief:
         """Where the robot may be by now, if it has stayed on the map."""
-        belief, route = self._belief, self._site.route
-        if belief is None or not len(belief.rows):
-            return Belief()
-        rows = route.around(belief.rows)
-        kernel = np.exp(-0.5 * (route.steps(belief.rows, rows) / _STRIDE) ** 2)
-        if odometry and self._odometry:
-            kernel = self._by_odometry(
-                belief.rows, rows, self._odometry.inverse() @ odometry, kernel
-            )
-        kernel *= self._site.calibration.shares[rows]
-        kernel /= np.maximum(kernel.sum(axis=1, keepdims=True), 1e-9)
-        return Belief.ranked(rows, belief.mass @ kernel)
+        move = self._odometry.inverse() @ odometry if odometry and self._odometry else None
+        return advance(self._site, (self._belief or Belief()).best(_KEPT), move)
 
-    def update(self, predicted: Belief, sighting: Sighting) -> Belief:
-        seen, log_odds, patches, camera, odometry = vars(sighting).values()
-        views = self._views.setdefault(camera, deque(maxlen=_VIEWS))
-        age = next((n for n, view in enumerate(reversed(views)) if same_view(view, patches)), None)
-        if age is None or self._has_driven(odometry):
-            belief = self._weigh(predicted, seen, log_odds)
+    def update(self, predicted: Belief, sighting: Sighting) -> Doubles:
+        """The probabilities of the sighting's rows."""
+        views = self._views.setdefault(sighting.camera, deque(maxlen=_VIEWS))
+        age = next((n for n, view in enumerate(views) if self._repeats(view, sighting)), None)
+        if age == 0:
+            return self._shift(views[0].belief, sighting).sum(axis=1)
+        paced = self._weigh(predicted, sighting)
+        if age is None:
+            view = _View(sighting.patches, sighting.odometry, Belief.ranked(sighting.rows, paced))
         else:
-            belief = self._shift(predicted, seen, log_odds)
-            if age == 0:
-                return belief
-            del views[-1 - age]
-        views.append(patches)
-        self._belief, self._odometry = Belief.ranked(belief.rows, belief.mass, _KEPT), odometry
-        return belief
+            view = views[age]
+            del views[age]
+            paced = self._return_to(view.belief, paced, sighting)
+        views.appendleft(view)
+        self._keep(Belief.ranked(sighting.rows, paced), sighting)
+        return paced.sum(axis=1)
 
-    def _weigh(self, predicted: Belief, seen: Rows, log_odds: Doubles) -> Belief:
+    def _repeats(self, view: _View, sighting: Sighting) -> bool:
+        """Unless the wheels say that this is another spot, however alike it looks."""
+        then, now, step = view.odometry, sighting.odometry, self._site.spacing
+        driven = then and now and step and now.distance(then) > step
+        return not driven and bool(same_view(view.patches, sighting.patches))
+
+    def _weigh(self, predicted: Belief, sighting: Sighting) -> Doubles:
+        rows, log_odds = sighting.rows, sighting.log_odds
         if self._belief is None:
-            return single_frame(seen, log_odds)
-        rows, odds = self._joined(predicted, seen, log_odds)
-        followed = (1 - _CARRIED) * predicted.of(rows)
-        lost = 1 - followed.sum()
-        unforeseen = lost * _ENTRY * (np.arange(len(rows)) < len(seen))
-        weights = odds * (_GAIN * followed + unforeseen)
-        return Belief.ranked(rows, weights / (lost + weights.sum()))
+            return single_frame(self._site, rows, log_odds)[:, None] * USUAL_PACES
+        odds, foreseen = np.exp(log_odds), predicted.at(rows)
+        lost = 1 - foreseen.sum()
+        fit = odds**_FORESEEN_POWER * (odds / odds.max()) ** _RANK_POWER
+        weights = foreseen * (fit[:, None] * self._gains + _OUTRIGHT * odds[:, None] + _HIDDEN)
+        entries = _ENTRY * (odds * self._site.calibration.shares[rows]) ** _ENTRY_POWER
+        weights += lost * entries[:, None] * USUAL_PACES
+        return np.asarray(weights / (lost + weights.sum()))
 
-    def _shift(self, predicted: Belief, seen: Rows, log_odds: Doubles) -> Belief:
-        """Each place of the last belief hands its mass to the neighbours that fit the frame."""
-        assert self._belief is not None
-        rows, odds = self._joined(predicted, seen, log_odds)
-        steps = self._site.route.steps(self._belief.rows, rows)
-        kernel = np.exp(-0.5 * (steps / _STRIDE) ** 2) * (steps <= ELSEWHERE) * odds
+    def _shift(self, belief: Belief, sighting: Sighting) -> Doubles:
+        """Each place of the belief hands its mass to the neighbours that fit the frame."""
+        steps = self._site.route.steps(belief.rows, sighting.rows)
+        fit = np.exp(_FORESEEN_POWER * sighting.log_odds)
+        kernel = nearness(2 * steps) * (steps <= ELSEWHERE) * fit
         kernel /= np.maximum(kernel.sum(axis=1, keepdims=True), 1e-300)
-        return Belief.ranked(rows, self._belief.mass @ kernel)
+        return np.asarray(kernel.T @ belief.paced)
 
-    def _joined(self, predicted: Belief, seen: Rows, log_odds: Doubles) -> tuple[Rows, Doubles]:
-        unseen = predicted.rows[(predicted.rows[:, None] != seen).all(axis=1)]
-        floor = np.full(len(unseen), min(_UNSEEN, log_odds.min()))
-        return np.concatenate([seen, unseen]), np.exp(np.concatenate([log_odds, floor]))
+    def _return_to(self, earlier: Belief, weighed: Doubles, sighting: Sighting) -> Doubles:
+        """An earlier view again. If the track has led elsewhere since, it may be a twin of it."""
+        far = self._site.route.steps(earlier.rows[:1], sighting.rows)[0] > SAME_PLACE
+        twin = weighed * far[:, None] / 2
+        return np.asarray((1 - twin.sum()) * self._shift(earlier, sighting) + twin)
 
-    def _has_driven(self, odometry: Pose | None) -> bool:
-        """Whether the wheels say that this is another spot, however alike it looks."""
-        if not (odometry and self._odometry and self._site.spacing):
-            return False
-        return odometry.distance(self._odometry) > self._site.spacing
-
-    def _by_odometry(self, origins: Rows, rows: Rows, move: Pose, plain: Doubles) -> Doubles:
-        route, poses = self._site.route, self._site.table["pose"][origins]
-        if np.isnan(poses[:, 0]).any() or np.isnan(route.positions[rows]).any():
-            return plain
-        length = np.linalg.norm(move.position) / route.strides[origins, None]
-        if np.isnan(poses[:, 6]).any():
-            misses = route.steps(origins, rows) - length
+    def _keep(self, belief: Belief, sighting: Sighting) -> None:
+        """A camera that faces a blank wall, or was never mapped, must not lose another's track."""
+        weaker = self._belief is not None and belief.on_map < self._belief.on_map
+        if weaker and sighting.camera != self._leader and self._spared < _SPARED:
+            self._spared += 1
         else:
-            ends = poses[:, :3] + Rotation.from_quat(poses[:, 3:]).apply(move.position)
-            metres = np.linalg.norm(ends[:, None] - route.positions[rows], axis=2)
-            misses = metres / route.strides[origins, None]
-        # Wheels slip, and a camera may look backwards: the plain guess keeps a share.
-        return np.asarray(np.exp(-0.5 * (misses / (0.8 + 0.2 * length)) ** 2) + 0.1 * plain)
+            self._belief, self._odometry = belief, sighting.odometry
+            self._leader, self._spared = sighting.camera, 0
