@@ -14,7 +14,6 @@ from metricloc.matching.retrieve import Codes, Index
 from metricloc.matching.units import Floats, Rows, unpack
 from metricloc.model.spec import ModelSpec
 
-_DTW_WEIGHT = 0.5  # of the DTW distance, against the global cosine
 _LEAST_SPREAD = 0.03  # of re-ranked scores, for a shortlist too short to have one
 _RIVALS = 4  # verified places that lie far from the favourite, however well its neighbours do
 _PREDICTED = 4  # places that the filter expects and retrieval missed
@@ -29,12 +28,13 @@ class Shortlist:
     distance: Floats | None = None  # DTW
     votes: Floats | None = None
     pairs: verify.Pairs | None = None
-    familiarity: float | None = None  # the cosine that the frame's patches find in any place
 
     @property
     def reranked(self) -> Floats:
+        """(K,). Both scores get an equal say, whatever their scales are in this model."""
         assert self.distance is not None
-        return self.similarity - _DTW_WEIGHT * self.distance
+        weight = (self.similarity.std() + 1e-3) / (self.distance.std() + 1e-3)
+        return np.asarray(self.similarity - weight * self.distance, np.float32)
 
     @property
     def strength(self) -> Floats:
@@ -45,8 +45,7 @@ class Shortlist:
         return np.maximum(self.reranked - low, 0) / np.float32(middle - low + _LEAST_SPREAD)
 
     def __getitem__(self, which: Rows) -> Shortlist:
-        columns = {name: value for name, value in vars(self).items() if name != "familiarity"}
-        return replace(self, **{name: c[which] for name, c in columns.items() if c is not None})
+        return replace(self, **{name: c[which] for name, c in vars(self).items() if c is not None})
 
 
 class Search:
@@ -92,4 +91,4 @@ class Search:
         pairs = verify.Pairs.find(view.patches, gather(self.patches, rows[which]))
         usual = verify.usual_cosines(pairs, distant[which])
         votes = verify.votes(pairs, usual, self.grid)
-        return replace(shortlist[which], votes=votes, pairs=pairs, familiarity=float(usual.mean()))
+        return replace(shortlist[which], votes=votes, pairs=pairs)

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 import faiss
 import numpy as np
+import scipy.linalg
 
 from metricloc.matching.units import Floats, Packed, lengths, pack, unit, unpack
 from metricloc.model.encoder import Features
@@ -82,8 +83,10 @@ class Pooling:
         """`vlads` is a sample (n, 48 * 96) of the places' `vlad`."""
         centre = vlads.sum(axis=0) / np.float32(len(vlads) + 4)  # a lone place must not vanish
         centred = vlads - centre
-        energies, mixes = np.linalg.eigh((centred @ centred.T).astype(np.float64))
-        kept = np.flatnonzero(energies > 1e-4 * energies[-1])[::-1][:DESCRIPTOR_DIMENSIONS]
+        gram = (centred @ centred.T).astype(np.float64, order="F")
+        largest = max(len(gram) - DESCRIPTOR_DIMENSIONS, 0), len(gram) - 1
+        energies, mixes = scipy.linalg.eigh(gram, overwrite_a=True, subset_by_index=largest)
+        kept = np.flatnonzero(energies > 1e-4 * energies[-1])[::-1]
         mixes = mixes[:, kept] / energies[kept] ** ((1 + _WHITENING) / 2)
         # A rotation spreads the variance evenly, as the stored bytes and the index's codes need.
         turn, _ = np.linalg.qr(np.random.default_rng(1).standard_normal((len(kept), len(kept))))

@@ -14,14 +14,13 @@ from metricloc.matching.units import Floats
 
 # From `python -m benchmarks.confidence`. The columns are those of `Evidence.terms`.
 WEIGHTS = {
-    "verified": (0.95, 4.95, -3.1, -0.8, -2.05, 21.9),
-    "unverified": (-1.1, 3.85, -3.5, 0.4, -1.2, 0.0),
+    "verified": (-0.25, 5.1, -1.7, -0.35, -2.55),
+    "unverified": (-0.75, 4.05, -3.8, 0.55, -1.6),
 }
 _SOFT = 0.5  # added to a strength under the logarithm
 _UNKNOWN_LOOKALIKE = 5.5  # where the map is too small to tell
 _UNKNOWN_RIVAL = 3.0
 _STRONG_LOOKALIKES = 90  # percentile that describes how self-similar a map is
-_USUAL = 0.4
 
 
 class Evidence:
@@ -37,15 +36,14 @@ class Evidence:
         return self.terms(shortlist, steps) @ self.weights
 
     def terms(self, shortlist: Shortlist, steps: Doubles) -> Doubles:
-        """(K, 6): one, the logarithms of four strengths, and how familiar the frame's parts are."""
+        """(K, 5): one, and the logarithms of four strengths."""
         strength = shortlist.strength
         distant = strength[steps[np.argmax(strength)] > ELSEWHERE]
         rival = np.max(distant, initial=_UNKNOWN_RIVAL / (1 + len(distant) / 2))
         near = nearness(steps)
-        terms = np.ones((len(strength), 6))
+        terms = np.ones((len(strength), 5))
         terms[:, 1] = np.log(strength + _SOFT)
         terms[:, 2] = np.log(rival + _SOFT)
         terms[:, 3] = near @ self._lookalikes[shortlist.rows] / near.sum(axis=1)
         terms[:, 4] = self._self_similarity
-        terms[:, 5] = 0 if shortlist.familiarity is None else shortlist.familiarity - _USUAL
         return terms

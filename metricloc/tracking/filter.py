@@ -21,6 +21,8 @@ _RANK_POWER = 0.3  # of a foreseen place's odds against the frame's best
 # A look-alike draws frame after frame to one place, and only the true route moves on with them.
 _GAINS = np.where(PACES == 0, 1.7, 7.5)
 _LARGE_MAP = 100.0  # steps; in a smaller one, a foreseen place comes up more often by chance
+# Odds that are usual at night mean, on a clear day, that the robot has been carried off.
+_DROP, _DROP_POWER = 4.0, 0.5  # log odds below the track's level that are free, and the rest's cost
 _OUTRIGHT = 0.3  # share of a frame's own odds that counts for a foreseen place in any map
 _HIDDEN = 0.08  # what is left of a foreseen place that the frame does not show
 
@@ -71,6 +73,7 @@ class SequenceFilter:
     def reset(self) -> None:
         self._belief: Belief | None = None  # as of the last change of view
         self._odometry: Pose | None = None  # likewise
+        self._level = 0.0  # the log odds that the tracked places have lately had
         self._leader, self._spared = "", 0
         self._views: dict[str, deque[_View]] = {}  # by camera, the latest first
         self._stamps: dict[str, int] = {}
@@ -119,6 +122,7 @@ class SequenceFilter:
         odds, foreseen = np.exp(log_odds), predicted.at(rows)
         lost = 1 - foreseen.sum()
         fit = odds**_FORESEEN_POWER * (odds / odds.max()) ** _RANK_POWER
+        fit *= np.exp(_DROP_POWER * np.minimum(log_odds + _DROP - self._level, 0))
         weights = foreseen * (fit[:, None] * self._gains + _OUTRIGHT * odds[:, None] + _HIDDEN)
         entries = _ENTRY * (odds * self._site.calibration.shares[rows]) ** _ENTRY_POWER
         weights += lost * entries[:, None] * USUAL_PACES
@@ -146,3 +150,5 @@ class SequenceFilter:
         else:
             self._belief, self._odometry = belief, sighting.odometry
             self._leader, self._spared = sighting.camera, 0
+            mass = belief.at(sighting.rows).sum(axis=1)
+            self._level += (np.average(sighting.log_odds, weights=mass + 1e-300) - self._level) / 2
