@@ -25,7 +25,8 @@ _TRAIL = 2 * ELSEWHERE  # the steps just behind a place resemble it too, and als
 @dataclass(frozen=True)
 class Calibration:
     shares: Floats  # (N,): see `Route.shares`
-    lookalikes: Floats  # (N, 2): the best `strength` of a distant place, verified and not; or NaN
+    # (N, 3): the best `strength` of a distant place, verified and not, and the `familiarity`
+    lookalikes: Floats  # NaN where the map has too few distant places
 
 
 def calibrate(search: Search, progress: bool, known: Calibration | None = None) -> Calibration:
@@ -33,7 +34,7 @@ def calibrate(search: Search, progress: bool, known: Calibration | None = None) 
 
     The first places keep what is `known` of them.
     """
-    lookalikes = np.full((len(search.descriptors), 2), np.nan, np.float32)
+    lookalikes = np.full((len(search.descriptors), 3), np.nan, np.float32)
     first = len(known.lookalikes) if known else 0
     if known:
         lookalikes[:first] = known.lookalikes
@@ -43,7 +44,7 @@ def calibrate(search: Search, progress: bool, known: Calibration | None = None) 
         distant = _distant(search, row)
         if distant and len(distant.rows) > _FEW:
             verified = search.verify(search.view_of(row), distant, _PRESET.verified)
-            lookalikes[row] = verified.strength.max(), distant.strength.max()
+            lookalikes[row] = verified.strength.max(), distant.strength.max(), verified.familiarity
     return Calibration(search.route.shares(), lookalikes)
 
 

@@ -21,9 +21,10 @@ Doubles = NDArray[np.float64]
 SAME_PLACE = 3.0  # steps within which an answer counts as right
 ELSEWHERE = 6.0  # steps beyond which a place that looks the same is a rival
 _WIDEST_RADIUS_M = 25.0  # the field's tolerance for streets
-_SHORTEST_STEP_M = 0.15  # a camera that swings about renews its view without going anywhere
+_SHORTEST_STEP_M = 0.2  # a camera that swings about renews its view without going anywhere
 _SAME_VIEW = 0.6  # median cosine of the patches in the same spots of two pictures
 _BLUR = 2.0  # steps
+_STRETCH = 9.0  # steps within which two places can be on one stretch of a recording
 _GAP = 1000.0  # steps between the stations of two recordings
 _NEAR = 8  # places to each side that `around` gives
 
@@ -48,6 +49,15 @@ class Route:
         """(len(these), len(those)): the steps forwards along a recording, or a pass beside it."""
         own, beside = (s[those] - s[these, None] for s in (self.stations, self.aliases))
         return np.where(np.abs(own) < np.abs(beside), own, beside)
+
+    def ways(self, these: Rows, those: Rows) -> tuple[Doubles, NDArray[np.bool_]]:
+        """The steps to drive, and whether they lie along one recording and so have a sign.
+
+        Along a recording they count views, and so also cover turning on the spot.
+        """
+        steps, along = self.steps(these, those), self.along(these, those)
+        signed = (np.abs(along) < _STRETCH) & (steps < _STRETCH)
+        return np.where(signed, along, steps), signed
 
     def widths(self, rows: Rows) -> Doubles:
         """The part of a step from each place to the next of its recording."""

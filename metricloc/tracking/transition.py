@@ -16,7 +16,6 @@ from metricloc.tracking.belief import PACES, USUAL_PACES, Belief
 _CARRIED = 0.03  # chance that a new view follows from no move along the map
 _KEEPS_PACE = 0.96
 _SPREADS = 0.5 + 0.21 * np.abs(PACES)  # steps
-_REACH = 9.0  # steps within which two places can be on one stretch of a recording
 _WHEELS = 0.8  # odometry's share of the guess: wheels slip, and a map's poses have errors
 _TURN = math.radians(10)  # that counts as a move
 
@@ -26,39 +25,32 @@ def advance(site: Map, belief: Belief, move: Pose | None) -> Belief:
     if not len(belief.rows):
         return belief
     rows = site.route.around(belief.rows)
-    steps = site.route.steps(belief.rows, rows)
     mass = belief.paced.sum(axis=1)
     paced = _KEEPS_PACE * belief.paced + (1 - _KEEPS_PACE) * mass[:, None] * USUAL_PACES
-    moved = np.einsum("ap,abp->bp", paced, _by_pace(site, belief.rows, rows, steps))
+    moved = np.einsum("ap,abp->bp", paced, _by_pace(site, belief.rows, rows))
     if move and site.spacing and not np.isnan(site.positions[belief.rows]).any():
-        driven = mass @ _by_odometry(site, belief.rows, rows, steps, move)
+        driven = mass @ _by_odometry(site, belief.rows, rows, move)
         moving = math.hypot(*move.position) > site.spacing / 2 or move.rotation.magnitude() > _TURN
         moved = (1 - _WHEELS) * moved + _WHEELS * driven[:, None] * (moving == PACES)
     return Belief.ranked(rows, (1 - _CARRIED) * moved)
 
 
-def _by_pace(site: Map, origins: Rows, rows: Rows, steps: Doubles) -> Doubles:
-    """(origins, rows, paces). Where the map ends, what is missing of 1 drives off it.
-
-    Along a recording the way is counted in views, so that it also covers turning on the spot. To
-    another recording it is the distance, with no telling forwards from backwards.
-    """
-    route = site.route
-    along = route.along(origins, rows)
-    same = (np.abs(along) < _REACH) & (steps < _REACH)
-    way = np.where(same, along, steps)[..., None]
-    density = np.exp(-0.5 * ((way - PACES) / _SPREADS) ** 2) / (math.sqrt(2 * math.pi) * _SPREADS)
-    density = np.where(same[..., None], density, (density + density[..., ::-1]) / 2)
-    density *= np.where(same, route.widths(rows), site.calibration.shares[rows])[..., None]
+def _by_pace(site: Map, origins: Rows, rows: Rows) -> Doubles:
+    """(origins, rows, paces). Where the map ends, what is missing of 1 drives off it."""
+    ways, signed = site.route.ways(origins, rows)
+    misses = (ways[..., None] - PACES) / _SPREADS
+    density = np.exp(-0.5 * misses**2) / (math.sqrt(2 * math.pi) * _SPREADS)
+    density = np.where(signed[..., None], density, (density + density[..., ::-1]) / 2)
+    density *= np.where(signed, site.route.widths(rows), site.calibration.shares[rows])[..., None]
     return np.asarray(density / np.maximum(density.sum(axis=1, keepdims=True), 1))
 
 
-def _by_odometry(site: Map, origins: Rows, rows: Rows, steps: Doubles, move: Pose) -> Doubles:
+def _by_odometry(site: Map, origins: Rows, rows: Rows, move: Pose) -> Doubles:
     """(origins, rows)."""
     poses, strides = site.table["pose"][origins], site.route.strides[origins, None]
     length = math.hypot(*move.position) / strides
     if np.isnan(poses[:, 6]).any():
-        misses = steps - length
+        misses = site.route.steps(origins, rows) - length
     else:
         ends = poses[:, :3] + Rotation.from_quat(poses[:, 3:]).apply(move.position)
         misses = np.linalg.norm(ends[:, None] - site.positions[rows], axis=2) / strides
