@@ -16,6 +16,8 @@ _EXTRAS = {
 
 def explain(error: ImportError) -> str:
     module = (error.name or "").partition(".")[0]
+    if module.startswith("metricloc"):  # as when --symlink-install has not seen a new file
+        return f"the installation is incomplete ({error}). Build or install metricloc again"
     if isinstance(error, ModuleNotFoundError) and module:
         problem = f"{sys.executable} has no module {module}"
     else:

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from metricloc import __version__
+from metricloc.cli.dependencies import explain
 from metricloc.cli.main import build_parser
 
 
@@ -76,6 +77,11 @@ def test_a_missing_dependency_names_the_interpreter_and_the_command(photos):
     (line,) = result.stderr.splitlines()
     assert "has no module onnxruntime" in line
     assert f"{sys.executable} -m pip install -r" in line
+
+
+def test_a_missing_part_of_metricloc_is_not_blamed_on_a_dependency():
+    error = ModuleNotFoundError("No module named 'metricloc.map'", name="metricloc.map")
+    assert "metricloc.map" in explain(error) and "pip" not in explain(error)
 
 
 def test_a_closed_pipe_is_quiet(photos):

@@ -97,6 +97,7 @@ class Robot:
     def wait(self, condition):
         end = time.monotonic() + PATIENCE_S
         while not (result := condition()):
+            assert not any(p.poll() for p in self._processes[:1]), f"it failed:\n{self.log()}"
             assert time.monotonic() < end, f"timed out; the node said:\n{self.log()}"
             self._executor.spin_once(timeout_sec=0.02)
         return result

@@ -10,6 +10,7 @@ from metricloc.evaluation import GroundTruth, Reply, evaluate
 
 def replay(robot, *arguments, **parameters):
     robot.start("vpr", autostart=False, **parameters)
+    assert robot.state() == "unconfigured"  # once they have met, the robot misses no answer
     player = robot.start("replay", *arguments, "--json")
     robot.wait(lambda: player.poll() is not None)
     assert player.returncode == 0
