@@ -49,7 +49,7 @@ def _fit(search: Search, poses: Doubles, usable: NDArray[np.bool_]) -> tuple[Dou
     prior = np.zeros((6, 6))
     if len(rows) and np.all(Rotation.from_quat(poses[rows, 3:]).apply([0, 0, 1])[:, 2] > 0.9):
         prior[0, 5] = -_FIELD_OF_VIEW  # a level robot: turning left moves the picture right
-    examples = [example for row in rows if (example := _examples(search, poses, usable, row))]
+    examples = [e for row in rows.tolist() if (e := _examples(search, poses, usable, row))]
     if not examples:
         return prior, np.zeros(6)
     flows, motions = map(np.concatenate, zip(*examples, strict=True))

@@ -50,7 +50,8 @@ def saturation_probe() -> tuple[onnx.ModelProto, dict[str, Array], float]:
     graph = helper.make_graph(
         [helper.make_node("DynamicQuantizeMatMul", ["x", "w", "s"], ["y"], domain=_CONTRIB)],
         "probe",
-        *([helper.make_tensor_value_info(name, TensorProto.FLOAT, ones.shape)] for name in "xy"),
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, ones.shape)],
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, ones.shape)],
         [numpy_helper.from_array(np.asarray(w), n) for w, n in zip(weights, "ws", strict=True)],
     )
     return _as_model(graph, fused=True), {"x": ones}, 127.0 * len(ones)
@@ -103,7 +104,7 @@ class _Network:
             "Transpose", self.reshape(pixels, 0, rows, patch, cols, patch * 3), perm=[0, 1, 3, 2, 4]
         )
         pixels = self.reshape(pixels, 0, rows * cols, patch * patch * 3)
-        mean, std = (np.tile(np.float32(c), patch * patch) * 255 for c in (MEAN, STD))
+        mean, std = (np.tile(np.array(c, np.float32), patch * patch) * 255 for c in (MEAN, STD))
         pixels = self.op("Mul", self.op("Sub", pixels, mean), 1 / std)
         weight, bias = self.layer("patch_embed.proj")
         weight = weight.transpose(2, 3, 1, 0).reshape(-1, len(weight))

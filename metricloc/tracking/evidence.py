@@ -27,7 +27,7 @@ class Evidence:
     def __init__(self, lookalikes: Floats, verified: bool) -> None:
         """`lookalikes` is from the map's `Calibration`."""
         self.weights = np.array(WEIGHTS["verified" if verified else "unverified"])
-        known = np.where(np.isnan(lookalikes), np.float32(_UNKNOWN), lookalikes)
+        known = np.where(np.isnan(lookalikes), _UNKNOWN, lookalikes)
         self._lookalikes = np.log(known[:, 0 if verified else 1] + _SOFT)
         self._familiarity = float(np.median(known[:, 2]))
         self._self_similarity = np.percentile(self._lookalikes, _STRONG_LOOKALIKES)

@@ -15,17 +15,17 @@ from metricloc.tracking.belief import PACES, USUAL_PACES, Belief
 from metricloc.tracking.transition import advance
 
 # Frames in a row share their light and their look-alikes, so their odds count by a power below 1.
-_ENTRY, _ENTRY_POWER = 0.1, 0.7  # for a place that the frames before did not lead to
+_ENTRY, _ENTRY_POWER = 0.06, 0.7  # for a place that the frames before did not lead to
 _FORESEEN_POWER = 0.35
 _RANK_POWER = 0.3  # of a foreseen place's odds against the frame's best
 # A look-alike draws frame after frame to one place, and only the true route moves on with them.
 _GAINS = np.where(PACES == 0, 1.7, 7.5)
-_DWELL, _FADING = 1.5, 0.9  # views that one place may hold, and what the next view leaves of them
+_DWELL, _FADING = 1.0, 0.9  # views that one place may hold, and what the next view leaves of them
 _LARGE_MAP = 100.0  # steps; in a smaller one, a foreseen place comes up more often by chance
 # Odds that are usual at night mean, on a clear day, that the robot has been carried off.
 _DROP, _DROP_POWER = 4.0, 0.5  # log odds below the track's level that are free, and the rest's cost
 _OUTRIGHT = 0.3  # share of a frame's own odds that counts for a foreseen place in any map
-_HIDDEN = 0.08  # what is left of a foreseen place that the frame does not show
+_HIDDEN = 0.05  # what is left of a foreseen place that the frame does not show
 
 _KEPT = 12  # places that are followed to the next view
 _VIEWS = 8  # that each camera remembers
@@ -68,7 +68,9 @@ class SequenceFilter:
 
     def __init__(self, site: Map) -> None:
         self._site = site
-        self._gains = _GAINS * min(site.route.widths(np.arange(len(site))).sum() / _LARGE_MAP, 1)
+        self._gains = _GAINS * min(
+            site.route.widths(np.arange(len(site.positions))).sum() / _LARGE_MAP, 1
+        )
         self.reset()
 
     def reset(self) -> None:

@@ -14,9 +14,10 @@ from metricloc.map.search import Shortlist
 from metricloc.map.table import pose_from
 from metricloc.matching import verify
 
-KEYFRAMES = 4
+KEYFRAMES = 6
+_FLOW_TRUST = 0.5  # for translation: other light and another lane also move the picture
 # What a map cannot teach: a new drive is in another lane, and turned another way.
-_POSITION_FLOOR = 0.6  # steps
+_POSITION_FLOOR = 0.8  # steps
 _TURN_FLOOR = math.radians(4)
 _UNKNOWN_TURN = math.pi**2 / 3  # variance of an angle that may be anything
 
@@ -33,9 +34,8 @@ def estimate_pose(
     poses = places["pose"]
     if np.isnan(poses[0, 0]):
         return None
-    alike = (places["camera"] == places["camera"][0]) & (np.isnan(poses) == np.isnan(poses[0])).all(
-        1
-    )
+    alike = (np.isnan(poses) == np.isnan(poses[0])).all(axis=1)
+    alike &= places["camera"] == places["camera"][0]
     if not np.isnan(poses[0, 6]):  # a keyframe that faces elsewhere cannot be the same view
         alike &= np.abs(poses[:, 3:] @ poses[0, 3:]) > math.cos(math.pi / 8)
     chosen = np.flatnonzero(alike)[:KEYFRAMES]
@@ -50,10 +50,10 @@ def estimate_pose(
     if not np.isnan(poses[0, 6]):
         rotations = Rotation.from_quat(poses[:, 3:])
         if keyframes.pairs:
-            motions = (
-                verify.flow(keyframes.pairs, site.search.grid) @ site.motion.motion_gains[model]
-            )
-            positions = positions + rotations.apply(motions[:, :3]) * strides[:, None]
+            flow = verify.flow(keyframes.pairs, site.search.grid)
+            motions = flow @ site.motion.motion_gains[model]
+            trust = _FLOW_TRUST * np.maximum(1 - errors[:3] ** 2, 0)
+            positions = positions + rotations.apply(trust * motions[:, :3]) * strides[:, None]
             rotations = rotations * Rotation.from_rotvec(motions[:, 3:])
         turns = (rotations[0].inv() * rotations).as_rotvec()
         rotation = rotations[0] * Rotation.from_rotvec(weights @ turns)

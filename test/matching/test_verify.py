@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from metricloc.matching import verify
+from metricloc.matching.units import pack, unit
+
+GRID = 9, 14
+
+
+@pytest.fixture
+def wall():
+    """Synthetic patches of a wall that is wider than a picture."""
+    return unit(np.random.default_rng(0).standard_normal((9, 30, 96), np.float32))
+
+
+def picture(wall, left):
+    return wall[:, left : left + 14].reshape(-1, 96)
+
+
+def votes(query, places, usual=0.3):
+    pairs = verify.Pairs.find(query, pack(np.stack(places)))
+    return verify.votes(pairs, np.full(len(query), usual, np.float32), GRID)
+
+
+def test_pairs_are_the_nearest_neighbours(wall):
+    query, places = picture(wall, 0), np.stack([picture(wall, 3), picture(wall, 16)])
+    pairs = verify.Pairs.find(query, pack(places))
+    for place, twins, cosines in zip(places, pairs.twins, pairs.cosines, strict=True):
+        table = query @ place.T
+        assert cosines == pytest.approx(table.max(axis=1), abs=0.01)
+        assert table[np.arange(len(query)), twins] == pytest.approx(cosines, abs=0.01)
+
+
+def test_only_patches_that_move_alike_vote(wall):
+    query = picture(wall, 0)
+    shuffled = np.random.default_rng(1).permutation(query)
+    same, shifted, jumbled, other = votes(
+        query, [query, picture(wall, 4), shuffled, picture(wall, 16)]
+    )
+    assert same == pytest.approx(70, abs=0.1)  # every patch, with 1 - 0.3
+    assert shifted == pytest.approx(70 * 10 / 14, rel=0.02)
+    assert jumbled < same / 4
+    assert other < 1
+
+
+def test_a_patch_that_every_place_has_counts_for_little(wall):
+    places = np.stack([picture(wall, 16)] * 19)
+    pairs = verify.Pairs.find(places[0], pack(places))
+    usual = verify.usual_cosines(pairs, np.ones(19, bool))
+    assert verify.votes(pairs, usual, GRID).max() < 6
+
+
+def test_flow_is_the_shift_whatever_the_patches_without_a_twin_do(wall):
+    pairs = verify.Pairs.find(picture(wall, 4), pack(picture(wall, 0)[None]))
+    assert verify.flow(pairs, GRID)[0] == pytest.approx([4 / 14, 0, 0, 0, 0, 0], abs=0.01)
