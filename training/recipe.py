@@ -93,7 +93,7 @@ class Recipe(_Section):
     gem_p: Annotated[float, Field(ge=1, le=6)] = 3.0
 
     tuples: Tuples | None = Tuples()
-    proxies: Proxies | None = None
+    proxies: Proxies | None = Proxies()
     learners: Learners | None = None
     dense_sampling: DenseSampling | None = None
     margin: Positive = 0.1
@@ -103,7 +103,7 @@ class Recipe(_Section):
     batch: Annotated[int, Field(ge=8)] = 48
     learning_rate: Positive = 5e-4
     weight_decay: Weight = 0.01
-    epochs: Count = 12
+    epochs: Count = 3
     epoch_steps: Count | None = None
     patience: Count = 4
     goal: Goal | None = None

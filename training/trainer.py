@@ -19,7 +19,7 @@ from metricloc.errors import MetriclocError
 from metricloc.model.spec import STRIPS
 
 _WARM_UP = 0.05  # of the run
-_LEAST_STEPS = 10  # in an epoch, however small the set
+_LEAST_STEPS = 30  # in an epoch, however small the set
 
 
 def seed_torch(*numbers: int) -> None:

@@ -1,4 +1,4 @@
-# Method 1 with structured proxies.
+# Method 1 with structured proxies. This is the default.
 tuples:
   local: true
 proxies: true

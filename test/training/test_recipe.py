@@ -21,9 +21,9 @@ def test_the_shipped_recipes_differ_and_one_is_the_default():
 
 def test_a_file_from_windows_reads_as_a_clean_one(load):
     recipe = load(
-        "\ufefflearning_rate: 3e-5\r\nproxies: yes\r\nseed: 010\r\n", backbone="deit_tiny"
+        "\ufefflearning_rate: 3e-5\r\nlearners: yes\r\nseed: 010\r\n", backbone="deit_tiny"
     )
-    assert recipe == Recipe(learning_rate=0.00003, proxies={}, seed=10, backbone="deit_tiny")
+    assert recipe == Recipe(learning_rate=0.00003, learners={}, seed=10, backbone="deit_tiny")
 
 
 def test_a_written_recipe_reads_back(tmp_path):
@@ -47,7 +47,7 @@ def test_a_written_recipe_reads_back(tmp_path):
         ("# batch: 8", "holds no settings"),
         ("backbone: resnet", "none of"),
         ("depth: 2\ntrained_blocks: 3", "above the depth"),
-        ("tuples: false", "all off"),
+        ("tuples: false\nproxies: false", "all off"),
         ("tuples: false\nlearners: true\ndense_sampling: true", "learners with dense_sampling"),
         ("positive_radius: 5\nnegative_radius: 5", "must be below"),
     ],
