@@ -116,25 +116,26 @@ class _Network:
         return self.op("Add", tokens, positions)
 
     def block(self, tokens: str, name: str) -> str:
-        mixed = self.attention(
-            self.project(tokens, f"{name}.norm1", *self.layer(f"{name}.attn.qkv"))
-        )
+        qkv = self.layer(f"{name}.attn.qkv")
+        mixed = self.attention(*self.normed(tokens, f"{name}.norm1", *qkv))
         mixed = self.linear(mixed, *self.layer(f"{name}.attn.proj", f"{name}.ls1.gamma"))
         tokens = self.op("Add", tokens, mixed)
-        hidden = self.project(tokens, f"{name}.norm2", *self.layer(f"{name}.mlp.fc1"))
+        hidden = self.linear(*self.normed(tokens, f"{name}.norm2", *self.layer(f"{name}.mlp.fc1")))
         hidden = self.linear(self.gelu(hidden), *self.layer(f"{name}.mlp.fc2", f"{name}.ls2.gamma"))
         return self.op("Add", tokens, hidden)
 
     def values(self, tokens: str, name: str) -> str:
         weight, bias = (np.split(part, 3)[2] for part in self.layer(f"{name}.attn.qkv"))
-        return self.project(tokens, f"{name}.norm1", weight, bias)
+        return self.linear(*self.normed(tokens, f"{name}.norm1", weight, bias))
 
-    def attention(self, qkv: str) -> str:
+    def attention(self, x: str, weight: Array, bias: Array) -> str:
         heads, width = self.backbone.heads, self.backbone.width
-        parts = [f"{qkv}_{part}" for part in "qkv"]
-        self.graph.node.append(helper.make_node("Split", [qkv], parts, axis=2))
         if self.precision == "int8":
-            return self.op("MultiHeadAttention", *parts, domain=_CONTRIB, num_heads=heads)
+            x, x_scale, x_zero = self.op3("DynamicQuantizeLinear", x)
+            levels, scale = self.quantized(weight)
+            inputs = x, levels, bias, x_scale, scale, "", x_zero
+            return self.op("QAttention", *inputs, domain=_CONTRIB, num_heads=heads)
+        parts = self.op3("Split", self.linear(x, weight, bias), axis=2)
         q, k, v = (
             self.op("Transpose", self.reshape(part, 0, 0, heads, width // heads), perm=order)
             for part, order in zip(parts, ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]), strict=True)
@@ -145,7 +146,7 @@ class _Network:
 
     def gelu(self, x: str) -> str:
         if self.precision == "int8":
-            return self.op("Gelu", x, domain=_CONTRIB)
+            return self.op("FastGelu", x, domain=_CONTRIB)
         gate = self.op("Add", self.op("Erf", self.op("Div", x, np.float32(2**0.5))), np.float32(1))
         return self.op("Mul", self.op("Mul", x, gate), np.float32(0.5))
 
@@ -168,8 +169,7 @@ class _Network:
     def linear(self, x: str, weight: Array, bias: Array) -> str:
         """`weight` is (outputs, inputs), as torch stores it."""
         if self.precision == "int8":
-            scale = np.maximum(np.abs(weight).max(axis=1), 1e-12) / np.float32(self.levels)
-            levels = np.rint(weight / scale[:, None]).astype(np.int8).T
+            levels, scale = self.quantized(weight)
             return self.op("DynamicQuantizeMatMul", x, levels, scale, "", bias, domain=_CONTRIB)
         if self.precision == "fp16":
             half = self.op("Cast", x, to=TensorProto.FLOAT16)
@@ -177,8 +177,12 @@ class _Network:
             return self.op("Add", self.op("Cast", product, to=TensorProto.FLOAT), bias)
         return self.op("Add", self.op("MatMul", x, weight.T), bias)
 
-    def project(self, x: str, norm: str, weight: Array, bias: Array) -> str:
-        """A layer norm, then a linear layer.
+    def quantized(self, weight: Array) -> tuple[NDArray[np.int8], Array]:
+        scale = np.maximum(np.abs(weight).max(axis=1), 1e-12) / np.float32(self.levels)
+        return np.rint(weight / scale[:, None]).astype(np.int8).T, scale
+
+    def normed(self, x: str, norm: str, weight: Array, bias: Array) -> tuple[str, Array, Array]:
+        """A layer norm's output, and the weight and bias of the linear layer that follows it.
 
         Channels trade scale between the two until neither has outliers, which would waste
         int8's levels. The product is the same.
@@ -186,7 +190,7 @@ class _Network:
         gain, offset = self.layer(norm)
         columns = np.sqrt(np.mean(weight**2, axis=0))
         trade = np.sqrt(np.maximum(np.abs(gain), 1e-3) / np.maximum(columns, 1e-5))
-        return self.linear(self.norm(x, gain / trade, offset / trade), weight * trade, bias)
+        return self.norm(x, gain / trade, offset / trade), weight * trade, bias
 
     def norm(self, x: str, gain: Array, offset: Array) -> str:
         return self.op("LayerNormalization", x, gain, offset, epsilon=1e-6)
@@ -222,6 +226,12 @@ class _Network:
                 )
         self.graph.node.append(helper.make_node(kind, names, [name], name, **attributes))
         return name
+
+    def op3(self, kind: str, x: str, **attributes: Any) -> list[str]:
+        """Add a node of three outputs, and name them."""
+        names = [f"{x}_{kind}_{number}" for number in range(3)]
+        self.graph.node.append(helper.make_node(kind, [x], names, **attributes))
+        return names
 
     def output(self, name: str, x: str, *shape: int | str) -> None:
         self.graph.node.append(helper.make_node("Identity", [x], [name]))
