@@ -67,7 +67,7 @@ class Player(Node):
         if not result.result.successful:
             raise MetriclocError(result.result.reason)
         for step in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE):
-            if not self._call(ChangeState, "change_state", transition=Transition(id=step)).success:
+            if not self._transition(step):
                 raise MetriclocError(f"{map_path}: the node could not start; its log says why")
         for publisher in (self._images, self._odometry) if moves else (self._images,):
             self._expect(publisher.get_subscription_count, f"listen to {publisher.topic_name}")
@@ -107,6 +107,13 @@ class Player(Node):
                 self._expect(lambda: not self._sent, "answer")
         self._expect(lambda: last not in self._sent, "answer")  # the newest frame is never dropped
         self._sent.clear()
+
+    def disconnect(self) -> None:
+        """Deactivate the node, which would otherwise report a silent camera."""
+        self._transition(Transition.TRANSITION_DEACTIVATE)
+
+    def _transition(self, step: int) -> bool:
+        return self._call(ChangeState, "change_state", transition=Transition(id=step)).success
 
     def _publish_odometry(self, stamp: int, pose: Pose | None) -> None:
         if pose is not None:

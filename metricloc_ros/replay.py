@@ -31,6 +31,7 @@ def main() -> None:
         player = Player(source, args.topic)
         player.connect(args.map)
         player.play(keep, args.rate)
+        player.disconnect()
     evaluate.present(score_replies(truth, replies), args)
 
 

@@ -13,7 +13,7 @@ def replay(robot, *arguments, **parameters):
     assert robot.state() == "unconfigured"  # once they have met, the robot misses no answer
     player = robot.start("replay", *arguments, "--json")
     robot.wait(lambda: player.poll() is not None)
-    assert player.returncode == 0
+    assert player.returncode == 0 and robot.state() == "inactive"
     robot.pause(0.1)
     return json.loads(robot.log("out"))
 
