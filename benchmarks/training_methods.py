@@ -35,8 +35,10 @@ _METHODS = ("global_only", "tcl", "tcl_proxies", "tcl_learners", "tcl_dense_samp
 _OTHERS = ("deit_tiny", "dinov2_small")
 _COLUMNS = {
     "global_at_1": "Global R@1",
-    "reranked_at_1": "+ DTW R@1",
+    "global_at_5": "Global R@5",
     "local_at_1": "DTW alone R@1",
+    "local_at_5": "DTW alone R@5",
+    "reranked_at_1": "+ DTW R@1",
     "mean": "Mean",
 }
 # name: (backbone, shipped recipe or None for the default, whether it is trained)
