@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,7 @@ from scipy.special import logsumexp
 from benchmarks import trials
 from benchmarks.trials import Trial, print_table, right_answers
 from metricloc import Answer, Localizer, Map, Status
-from metricloc.map.route import Doubles
+from metricloc.map.route import SAME_PLACE, Doubles
 from metricloc.map.search import Shortlist
 from metricloc.matching.units import Rows
 from metricloc.tracking import evidence
@@ -83,31 +84,31 @@ def fit(examples: Sequence[Example]) -> Doubles:
     return np.asarray(minimize(loss, np.zeros(terms.shape[2]), jac=True).x)
 
 
-def answers_of(trial: Trial, site: Map, sequence: bool, preset: str = "default") -> list[Answer]:
-    localizer = Localizer(site, sequence=sequence, preset=preset)
+def answers_of(trial: Trial, site: Map, sequence: bool) -> list[Answer]:
+    localizer = Localizer(site, sequence=sequence)
     return list(localizer.localize_all(trial.queries.source()))
 
 
-def acceptance(maps: dict[Trial, Map], preset: str = "default") -> None:
+def acceptance(maps: dict[Trial, Map]) -> None:
     rows = []
     for trial, site in maps.items():
         truth = trial.truth(site)
         row: list[object] = [trial.name, len(truth), truth.any(axis=1).sum()]
-        for sequence in (False, True)[: 1 if preset == "pure" else 2]:
-            answers = answers_of(trial, site, sequence, preset)
+        for sequence in (False, True):
+            answers = answers_of(trial, site, sequence)
             accepted = np.array([answer.status is Status.MATCH for answer in answers])
             wrong = np.flatnonzero(accepted & ~right_answers(answers, truth))
             far = sum(_is_far(site, answers[at], truth[at]) for at in wrong)
             row += [accepted.sum(), len(wrong), far]
         rows.append(row)
     columns = ["accepted", "wrong", "far", "accepted in sequence", "wrong", "far"]
-    print_table(["Map / queries", "frames", "on the map", *columns][: len(rows[0])], rows)
+    print_table(["Map / queries", "frames", "on the map", *columns], rows)
 
 
 def _is_far(site: Map, answer: Answer, right: NDArray[np.bool_]) -> bool:
-    """Over 3 steps from every right place: on Gardens Point, over 5 frames off."""
+    """Over 3 steps from every right place, if there is one: on Gardens Point, over 5 frames off."""
     steps = site.route.steps(np.array([answer.candidates[0].place_id]), np.flatnonzero(right))
-    return bool(steps.min(initial=np.inf) > 3)
+    return bool(steps.min(initial=np.inf) > SAME_PLACE)
 
 
 def reliability(maps: dict[Trial, Map], examples: Sequence[Example], plot: Path | None) -> None:
@@ -164,6 +165,4 @@ def main(argv: Sequence[str] = ()) -> None:
 
 
 if __name__ == "__main__":
-    import sys
-
     main(sys.argv[1:])

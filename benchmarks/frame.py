@@ -3,27 +3,37 @@
 from __future__ import annotations
 
 import time
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cv2
 import numpy as np
 import torch
 
 from benchmarks.baselines import SIDE, eager
-from benchmarks.trials import LEFT, NIGHT, RIGHT, print_table
-from metricloc import Localizer, build_map
+from benchmarks.trials import LEFT, NIGHT, RIGHT, Cut, print_table
+from metricloc import Localizer, Source, build_map, open_source
 
 ROUNDS = 8  # the two take turns, so that both meet the same state of the machine
 _REST_S = 0.3  # for which PyTorch's threads spin after their last job
 
 
+def _at_360p(cut: Cut, folder: Path) -> Source:
+    folder.mkdir()
+    for frame in cut.source():
+        picture = cv2.resize(frame.load(None), (640, 360), interpolation=cv2.INTER_AREA)
+        cv2.imwrite(str(folder / frame.name), picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])
+    return open_source(folder)
+
+
 @torch.inference_mode()
 def main() -> None:
     network, batch = eager("dinov2_small"), torch.randn(1, 3, SIDE, SIDE)
-    frames = [frame for cut in (RIGHT, NIGHT) for frame in cut.source()]
     bare, whole, stages = [], [], []
     with TemporaryDirectory() as folder:
-        build_map(LEFT.source(), folder)
-        localizer = Localizer(folder)
+        frames = [*_at_360p(RIGHT, Path(folder, "day")), *NIGHT.source()]
+        build_map(LEFT.source(), Path(folder, "map"))
+        localizer = Localizer(Path(folder, "map"))
         for turn in np.array_split(np.arange(len(frames)), ROUNDS):
             for _ in range(12):
                 start = time.perf_counter()

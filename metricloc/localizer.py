@@ -29,6 +29,8 @@ from metricloc.tracking.evidence import Evidence
 from metricloc.tracking.filter import SequenceFilter, Sighting, single_frame
 from metricloc.tracking.verdict import best_first
 
+_MOST_CAMERAS = 64  # more come from a driver that counts frames in its frame id
+
 
 class Localizer:
     """Says where in a map each frame was taken. Use it from one thread at a time.
@@ -57,12 +59,13 @@ class Localizer:
         self.provider, self.precision = self._encoder.provider, self._encoder.precision
         self.picture: Image | None = None  # the last frame, perhaps at a reduced size
         self._evidence = Evidence(self.map.calibration.lookalikes, bool(self._preset.verified))
+        self._filter = SequenceFilter(self.map)
         self._pools = ThreadpoolController()
         self.reset()
 
     def reset(self) -> None:
         """Forget the frames so far."""
-        self._filter = SequenceFilter(self.map)
+        self._filter.reset()
         self._view: View | None = None
         self._encoded: dict[str, tuple[Glance, View]] = {}  # by camera
 
@@ -96,6 +99,8 @@ class Localizer:
 
     def _localize(self, frame: Frame) -> Answer:
         log, search = _Log(self.map), self.map.search
+        if len(self._encoded) > _MOST_CAMERAS:
+            self.reset()
         self.picture = self._view = None
         self._filter.observe_clock(frame.camera, frame.stamp_ns)
 
@@ -140,6 +145,8 @@ class Localizer:
             return self._encoded[camera][1]
         views = self.map.codebook.view(self._encoder.encode(picture[None]))
         view = View(views.patches[0], views.strips[0], views.descriptor[0])
+        if not np.isfinite(view.patches.sum() + view.strips.sum() + view.descriptor.sum()):
+            raise ImageError(f"the model overflows on this frame in {self.precision}; use fp32")
         self._encoded[camera] = glance, view
         return view
 

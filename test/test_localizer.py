@@ -1,5 +1,6 @@
 """The whole pipeline through the Python API, on synthetic pictures."""
 
+import shutil
 import subprocess
 import sys
 
@@ -7,7 +8,16 @@ import cv2
 import numpy as np
 import pytest
 
-from metricloc import ImageError, Localizer, Map, MetriclocError, Status, build_map, open_source
+from metricloc import (
+    ImageError,
+    Localizer,
+    Map,
+    MetriclocError,
+    Status,
+    build_map,
+    label_places,
+    open_source,
+)
 from metricloc.demo.camera import DUSK, Camera
 from metricloc.demo.record import CAMERA_FRAME, MOUNT
 from metricloc.demo.site import build_site
@@ -99,3 +109,28 @@ def test_the_library_loads_neither_ros_nor_torch(photos):
         "assert not {'torch', 'rclpy'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def twins(photos, folder, rows):
+    """The map of a folder whose 1.jpg and 2.jpg are one picture, with `rows` as its poses.csv."""
+    folder.mkdir()
+    for name, original in (("1.jpg", "4.jpg"), ("2.jpg", "4.jpg"), ("3.jpg", "8.jpg")):
+        shutil.copy(photos.noon / original, folder / name)
+    if rows:
+        (folder / "poses.csv").write_text(rows)
+    build_map(folder, folder / "map")
+    return folder / "map"
+
+
+def test_a_spot_that_looks_the_same_both_ways_gives_no_heading(photos, picture, tmp_path):
+    rows = "image,x,y,yaw\n1.jpg,0,0,0\n2.jpg,0.1,0,3.14\n3.jpg,9,0,0\n"
+    answer = Localizer(twins(photos, tmp_path / "aisle", rows)).localize(picture)
+    assert answer.pose.position == pytest.approx((0, 0, 0), abs=0.2)
+    assert answer.pose.orientation is None
+
+
+def test_unposed_neighbours_with_other_labels_are_rivals(photos, picture, tmp_path):
+    path = twins(photos, tmp_path / "docks", "")
+    assert Localizer(path).localize(picture).status is Status.MATCH
+    label_places(path, {0: "dock 1", 1: "dock 2"})
+    assert Localizer(path).localize(picture).status is Status.AMBIGUOUS

@@ -18,7 +18,7 @@ _DEPTH = 4 * _PRESET.shortlist  # retrieved, as the place's own neighbours come 
 _FEW = 8  # a place with no more distant ones than this says too little about look-alikes
 # Without poses, a second pass over a route and a look-alike differ only in how long they last.
 _SECOND_PASS = 15.0  # steps for which both must run side by side
-_MISSES = 3  # places in a row that may fail to
+_MISSES = 3.0  # steps in a row for which they may fail to
 _TRAIL = 2 * ELSEWHERE  # the steps just behind a place resemble it too, and also keep pace with it
 
 
@@ -78,7 +78,7 @@ def link_passes(search: Search, recordings: NDArray[np.int32], known: Route | No
 
 def _distant(search: Search, row: int, before: int | None = None) -> Shortlist | None:
     view = search.view_of(row)
-    found = search.retrieve(view, _DEPTH)
+    found = Shortlist(*search.index.search(view.descriptor, _DEPTH))
     wanted = search.route.steps(np.array([row]), found.rows)[0] > ELSEWHERE
     if before is not None:
         wanted &= found.rows < before

@@ -24,6 +24,8 @@ _PARTNERS = 4  # for each of them
 _REACH = 2.5  # steps
 _WIDEST_TURN = 0.6  # radians; beyond it two pictures share too little
 _PRIOR = 0.01  # weight of the prior, in squared flow: that of one pair that moved by a tenth
+_LEAST_TURN = 0.05  # radians, root mean square, that the examples need in order to teach turning
+_UNTAUGHT_TURN = math.radians(16)  # the error where neither they nor the prior tell
 _FIELD_OF_VIEW = math.radians(70)  # assumed only until the map's own turns tell better
 
 
@@ -50,8 +52,9 @@ def _fit(search: Search, poses: Doubles, usable: NDArray[np.bool_]) -> tuple[Dou
     if len(rows) and np.all(Rotation.from_quat(poses[rows, 3:]).apply([0, 0, 1])[:, 2] > 0.9):
         prior[0, 5] = -_FIELD_OF_VIEW  # a level robot: turning left moves the picture right
     examples = [e for row in rows.tolist() if (e := _examples(search, poses, usable, row))]
+    errors = np.repeat([0.0, 0.0 if prior.any() else _UNTAUGHT_TURN], 3)
     if not examples:
-        return prior, np.zeros(6)
+        return prior, errors
     flows, motions = map(np.concatenate, zip(*examples, strict=True))
     weights = np.ones((len(flows), 1))
     for _ in range(3):  # mismatched pairs and bad poses lose their weight
@@ -62,7 +65,9 @@ def _fit(search: Search, poses: Doubles, usable: NDArray[np.bool_]) -> tuple[Dou
         misses = (motions - flows @ gains) ** 2
         relative = misses / (misses.mean(axis=0) + 1e-6)
         weights = 1 / (1 + relative.mean(axis=1, keepdims=True))
-    return gains, np.sqrt(misses.mean(axis=0))
+    taught = 6 if np.mean(np.sum(motions[:, 3:] ** 2, axis=1)) >= _LEAST_TURN**2 else 3
+    errors[:taught] = np.sqrt(misses.mean(axis=0))[:taught]
+    return np.hstack([gains[:, :taught], prior[:, taught:]]), errors
 
 
 def _examples(

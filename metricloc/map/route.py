@@ -22,6 +22,7 @@ SAME_PLACE = 3.0  # steps within which an answer counts as right
 ELSEWHERE = 6.0  # steps beyond which a place that looks the same is a rival
 _WIDEST_RADIUS_M = 25.0  # the field's tolerance for streets
 _SHORTEST_STEP_M = 0.2  # a camera that swings about renews its view without going anywhere
+_JUMP = 4.0  # times the gap to the nearest place, at most: photos in no order of travel jump about
 _SAME_VIEW = 0.6  # median cosine of the patches in the same spots of two pictures
 _BLUR = 2.0  # steps
 _STRETCH = 9.0  # steps within which two places can be on one stretch of a recording
@@ -66,11 +67,13 @@ class Route:
 
     def around(self, rows: Rows) -> Rows:
         """The places next to these: along their recordings, across junctions, in other passes."""
-        along = np.clip(rows[:, None] + np.arange(-_NEAR, _NEAR + 1), 0, len(self.stations) - 1)
+        offsets, last = np.arange(-_NEAR, _NEAR + 1), len(self.stations) - 1
+        along = np.clip(rows[:, None] + offsets, 0, last)
         posed, tree = self._tree
         points = self.positions[rows][~np.isnan(self.positions[rows, 0])]
         if not len(points):
-            return np.unique(along)
+            order, ranks = self._by_alias
+            return np.union1d(along, order[np.clip(ranks[rows, None] + offsets, 0, last)])
         _, found = tree.query(points, min(2 * _NEAR, len(posed)))
         return np.union1d(along, posed[found])
 
@@ -82,6 +85,11 @@ class Route:
             crowd = np.maximum(1 - self.steps(rows, self.around(rows)), 0).sum(axis=1)
             shares[rows] = 1 / crowd
         return shares
+
+    @cached_property
+    def _by_alias(self) -> tuple[Rows, Rows]:
+        order = np.argsort(self.aliases, kind="stable")
+        return order, np.argsort(order)
 
     @cached_property
     def _tree(self) -> tuple[Rows, cKDTree]:
@@ -117,11 +125,14 @@ def survey(
     stations += recordings * _GAP
     spacing = spacing_of(positions[firsts]) or spacing_of(positions)
     strides = np.full(len(patches), spacing or 1.0)
-    if len(firsts) > 9:  # where the robot went much faster than usual, a step is longer
-        moves = np.nan_to_num(np.linalg.norm(np.diff(positions[firsts], axis=0), axis=1))
+    posed = np.array([row for row in firsts if not np.isnan(positions[row, 0])], np.intp)
+    if spacing and len(posed) > 9:  # where the robot went much faster than usual, a step is longer
+        points = positions[posed]
+        moves = np.linalg.norm(np.diff(points, axis=0), axis=1)
+        moves = np.minimum(moves, _JUMP * _gaps(points)[1:])
         local = np.median(np.lib.stride_tricks.sliding_window_view(moves, 9), axis=1)
-        local = np.minimum(local / 2, max(_WIDEST_RADIUS_M / SAME_PLACE, spacing or 0))
-        strides = np.maximum(strides, np.interp(everything, firsts[4:-5], local))
+        strides = np.maximum(strides, np.interp(everything, posed[4:-5], local / 2))
+    strides = np.minimum(strides, _WIDEST_RADIUS_M / SAME_PLACE)
     return Route(positions, strides, stations, stations), spacing
 
 
@@ -131,10 +142,13 @@ def spacing_of(positions: Doubles) -> float | None:
     moves = np.linalg.norm(np.diff(known, axis=0), axis=1)
     if not moves.any():
         return None
-    # Photos in no order of travel jump about, so the nearest other position sets a limit.
-    distinct = np.unique(known, axis=0)
-    nearest = cKDTree(distinct).query(distinct, 2)[0][:, 1]
-    return max(float(min(np.median(moves[moves > 0]), 4 * np.median(nearest))), _SHORTEST_STEP_M)
+    limit = _JUMP * np.median(_gaps(np.unique(known, axis=0)))
+    return max(float(min(np.median(moves[moves > 0]), limit)), _SHORTEST_STEP_M)
+
+
+def _gaps(points: Doubles) -> Doubles:
+    """From each point (N, 3) to the nearest other."""
+    return np.asarray(cKDTree(points).query(points, 2)[0][:, 1])
 
 
 def radius_of(spacing: float) -> float:

@@ -16,7 +16,8 @@ from metricloc.model.spec import ModelSpec
 
 _LEAST_SPREAD = 0.03  # of re-ranked scores, for a shortlist too short to have one
 _RIVALS = 4  # verified places that lie far from the favourite, however well its neighbours do
-_PREDICTED = 4  # places that the filter expects and retrieval missed
+_PREDICTED = 4  # places that the filter expects most, which are verified whatever their rank
+_DEEPER = 4  # times the shortlist, in which to look for rivals
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,14 @@ class Search:
         )
 
     def retrieve(self, view: View, count: int, predicted: Rows | None = None) -> Shortlist:
-        """The `count` most similar places, followed by any `predicted` ones not among them."""
-        rows, cosines = self.index.search(view.descriptor, count)
+        """The `count` most similar places, then any rivals and `predicted` ones not among them.
+
+        In a dense map, all of the most similar places can be views of one spot.
+        """
+        rows, cosines = self.index.search(view.descriptor, _DEEPER * count)
+        kept = np.arange(len(rows)) < count
+        kept[np.flatnonzero(self.route.steps(rows[:1], rows)[0] > ELSEWHERE)[:_RIVALS]] = True
+        rows, cosines = rows[kept], cosines[kept]
         if predicted is None or not len(predicted):
             return Shortlist(rows, cosines)
         missed = predicted[(predicted[:, None] != rows).all(axis=1)]

@@ -14,6 +14,6 @@ class Preset:
 
 
 PRESETS = {
-    "default": Preset("retrieval, DTW, patch verification and the sequence filter", 50, 20, True),
+    "default": Preset("retrieval, DTW, patch verification and the sequence filter", 50, 16, True),
     "pure": Preset("global descriptor, FAISS and DTW alone", 50, 0, False),
 }

@@ -49,10 +49,6 @@ class ModelSpec:
         if not 0 <= self.patch_block < self.depth <= BLOCKS:
             raise ValueError(f"patch_block must be below depth, and depth at most {BLOCKS}")
 
-    @classmethod
-    def pretrained(cls, backbone: str) -> ModelSpec:
-        return cls(backbone)
-
     @property
     def grid(self) -> tuple[int, int]:
         """(rows, columns) of the patches that describe a place, from the top left."""

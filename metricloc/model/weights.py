@@ -66,7 +66,7 @@ class Model:
 def load_model(name_or_folder: str | Path) -> Model:
     """A backbone by name, a saved model, or a folder that holds a backbone's hub files."""
     if isinstance(name_or_folder, str) and name_or_folder in BACKBONES:
-        return pretrained_model(ModelSpec.pretrained(name_or_folder))
+        return pretrained_model(ModelSpec(name_or_folder))
     folder = Path(name_or_folder).expanduser()
     if not folder.is_dir():
         raise MetriclocError(f"{folder}: not a folder, nor one of {', '.join(BACKBONES)}")
@@ -102,7 +102,7 @@ def _from_hub_files(folder: Path) -> Model:
     config = json.loads((folder / "config.json").read_text(encoding="utf-8-sig"))
     for name, backbone in BACKBONES.items():
         if backbone.hub_id.startswith(f"timm/{config['architecture']}."):
-            return _pretrained(ModelSpec.pretrained(name), folder / "model.safetensors")
+            return _pretrained(ModelSpec(name), folder / "model.safetensors")
     raise ValueError(f"{config['architecture']} is not a supported architecture")
 
 

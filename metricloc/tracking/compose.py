@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from metricloc.answer import Answer, Candidate, Status
 from metricloc.map.reader import Map
 from metricloc.map.route import SAME_PLACE, Doubles
 from metricloc.map.search import Shortlist
+from metricloc.matching.units import Rows
 from metricloc.sources.frame import Frame
 from metricloc.tracking.pose import UnknownMountError, estimate_pose
 from metricloc.tracking.verdict import best_first, judge
@@ -20,6 +22,8 @@ def compose(
 ) -> Answer:
     """`log_odds` and `mass` (K,) and `steps` (K, K) are in the shortlist's order."""
     order = np.arange(len(mass)) if shortlist.votes is None else best_first(mass, steps)
+    if site.manifest.labels and site.coordinate_frame is None:
+        steps = np.where(_named_apart(site, shortlist.rows), np.inf, steps)
     verdict = judge(mass, steps, order, site.ids[shortlist.rows].tolist())
     candidates = []
     for at in order[:CANDIDATES]:
@@ -42,7 +46,7 @@ def compose(
         near = np.flatnonzero(steps[order[0]] <= SAME_PLACE)
         near = near[np.argsort(-mass[near], kind="stable")]
         try:
-            located = estimate_pose(site, shortlist[near], np.sqrt(mass[near]), frame.camera)
+            located = estimate_pose(site, shortlist[near], mass[near], frame.camera)
         except UnknownMountError as error:
             reason += f"; {error}"
     return Answer(
@@ -54,3 +58,9 @@ def compose(
         tuple(candidates),
         *(located or ()),
     )
+
+
+def _named_apart(site: Map, rows: Rows) -> NDArray[np.bool_]:
+    """(K, K). Without poses, neighbours in a folder may be anywhere, and a label is the answer."""
+    labels = np.array([site.place_at(row).label for row in rows])
+    return np.asarray((labels[:, None] != labels) & (labels[:, None] != "") & (labels != ""))

@@ -30,7 +30,8 @@ _HIDDEN = 0.05  # what is left of a foreseen place that the frame does not show
 _KEPT = 12  # places that are followed to the next view
 _VIEWS = 8  # that each camera remembers
 _SPARED = 4  # views in a row from other cameras that may show less than the leading one
-_REWIND_NS = 10**9  # cameras' stamps interleave, so only a jump this far back is a new clock
+_REWIND_NS = 10**9  # by which a camera's first stamp may lag the others' on one clock
+_BLIND_NS, _BLIND = 5 * 10**9, 0.5  # a time without a usable frame, and what it leaves of a belief
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,13 @@ class SequenceFilter:
 
     def reset(self) -> None:
         self._belief: Belief | None = None  # as of the last change of view
-        self._odometry: Pose | None = None  # likewise
+        self._odometry: Pose | None = None  # as of the last change of its best place
         self._dwelt = Belief()  # the beliefs of the views so far, added up and fading
         self._level = 0.0  # the log odds that the tracked places have lately had
         self._leader, self._spared = "", 0
         self._views: dict[str, deque[_View]] = {}  # by camera, the latest first
         self._stamps: dict[str, int] = {}
+        self._now_ns = self._seen_ns = 0  # of this frame, and of the last usable one
 
     def observe_clock(self, camera: str, stamp_ns: int | None) -> None:
         """Forget everything if time went back, as when a bag loops."""
@@ -89,15 +91,18 @@ class SequenceFilter:
         latest = max(self._stamps.values(), default=stamp_ns)
         if stamp_ns < self._stamps.get(camera, latest - _REWIND_NS):
             self.reset()
-        self._stamps[camera] = stamp_ns
+        self._stamps[camera] = self._now_ns = stamp_ns
 
     def predict(self, odometry: Pose | None) -> Belief:
         """Where the robot may be by now, if it has stayed on the map."""
         move = self._odometry.inverse() @ odometry if odometry and self._odometry else None
-        return advance(self._site, (self._belief or Belief()).best(_KEPT), move)
+        belief = advance(self._site, (self._belief or Belief()).best(_KEPT), move)
+        blind = self._now_ns - self._seen_ns > _BLIND_NS
+        return Belief(belief.rows, belief.paced * _BLIND) if blind else belief
 
     def update(self, predicted: Belief, sighting: Sighting) -> Doubles:
         """The probabilities of the sighting's rows."""
+        self._seen_ns = self._now_ns
         views = self._views.setdefault(sighting.camera, deque(maxlen=_VIEWS))
         age = next((n for n, view in enumerate(views) if self._repeats(view, sighting)), None)
         if age == 0:
@@ -115,8 +120,8 @@ class SequenceFilter:
 
     def _repeats(self, view: _View, sighting: Sighting) -> bool:
         """Unless the wheels say that this is another spot, however alike it looks."""
-        then, now, step = view.odometry, sighting.odometry, self._site.spacing
-        driven = then and now and step and now.distance(then) > step
+        then, now, step = view.odometry, sighting.odometry, self._site.spacing or 1.0
+        driven = then and now and now.distance(then) > step
         return not driven and bool(same_view(view.patches, sighting.patches))
 
     def _weigh(self, predicted: Belief, sighting: Sighting) -> Doubles:
@@ -163,7 +168,10 @@ class SequenceFilter:
         if weaker and sighting.camera != self._leader and self._spared < _SPARED:
             self._spared += 1
         else:
-            self._belief, self._odometry = belief, sighting.odometry
+            # While the track holds one place the odometry adds up, and so comes to contradict it.
+            if not (self._belief and self._odometry and self._belief.rows[0] == belief.rows[0]):
+                self._odometry = sighting.odometry
+            self._belief = belief
             self._leader, self._spared = sighting.camera, 0
             rows = np.union1d(self._dwelt.rows, belief.rows)
             dwelt = _FADING * (self._dwelt.at(rows) + belief.at(rows))

@@ -19,6 +19,8 @@ _FLOW_TRUST = 0.5  # for translation: other light and another lane also move the
 # What a map cannot teach: a new drive is in another lane, and turned another way.
 _POSITION_FLOOR = 0.8  # steps
 _TURN_FLOOR = math.radians(4)
+_SAME_HEADING = math.radians(45)
+_DOUBT = 0.1  # share of the belief that may face elsewhere
 _UNKNOWN_TURN = math.pi**2 / 3  # variance of an angle that may be anything
 
 
@@ -27,7 +29,7 @@ class UnknownMountError(Exception):
 
 
 def estimate_pose(
-    site: Map, keyframes: Shortlist, weights: Doubles, camera: str
+    site: Map, keyframes: Shortlist, mass: Doubles, camera: str
 ) -> tuple[Pose, Doubles] | None:
     """The base's pose and covariance (6, 6), from posed keyframes of one place, the best first."""
     places = site.table[keyframes.rows]
@@ -36,18 +38,20 @@ def estimate_pose(
         return None
     alike = (np.isnan(poses) == np.isnan(poses[0])).all(axis=1)
     alike &= places["camera"] == places["camera"][0]
-    if not np.isnan(poses[0, 6]):  # a keyframe that faces elsewhere cannot be the same view
-        alike &= np.abs(poses[:, 3:] @ poses[0, 3:]) > math.cos(math.pi / 8)
+    # A keyframe that faces elsewhere cannot be the same view. If it fits too, either may be right.
+    turned = alike & (np.abs(poses[:, 3:] @ poses[0, 3:]) < math.cos(_SAME_HEADING / 2))
+    headed = not np.isnan(poses[0, 6]) and mass[turned].sum() <= _DOUBT * mass[alike].sum()
+    alike &= ~turned
     chosen = np.flatnonzero(alike)[:KEYFRAMES]
     keyframes, poses = keyframes[chosen], poses[chosen]
-    weights = weights[chosen] / weights[chosen].sum()
+    weights = np.sqrt(mass[chosen]) / np.sqrt(mass[chosen]).sum()
     remount = _remount(site, int(keyframes.rows[0]), camera)
     strides = site.route.strides[keyframes.rows]
     model = np.searchsorted(site.motion.cameras, places["camera"][0])
     errors = site.motion.motion_errors[model]
 
     positions, rotation, turn_variance = poses[:, :3], None, _UNKNOWN_TURN
-    if not np.isnan(poses[0, 6]):
+    if headed:
         rotations = Rotation.from_quat(poses[:, 3:])
         if keyframes.pairs:
             flow = verify.flow(keyframes.pairs, site.search.grid)
@@ -63,12 +67,14 @@ def estimate_pose(
 
     position = weights @ positions
     offsets = positions - position
-    variance = (_POSITION_FLOOR**2 + np.max(errors[:3]) ** 2) * strides[0] ** 2
+    variance = (_POSITION_FLOOR**2 + np.max(errors[:3]) ** 2) * max(
+        strides[0], site.spacing or 0
+    ) ** 2
     variance += turn_variance * math.hypot(*remount.position) ** 2 if remount else 0
     covariance = np.diag([variance] * 3 + [turn_variance] * 3)
     covariance[:3, :3] += np.diag(weights @ offsets**2)
     pose = Pose.of(position, rotation)
-    return (pose @ remount if remount and rotation else pose), covariance
+    return (pose @ remount if remount and headed else pose), covariance
 
 
 def _remount(site: Map, row: int, camera: str) -> Pose | None:

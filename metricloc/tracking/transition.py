@@ -21,7 +21,7 @@ _TURN = math.radians(10)  # that counts as a move
 
 
 def advance(site: Map, belief: Belief, move: Pose | None) -> Belief:
-    """`move` is the odometry since `belief`, in the base's frame of that time."""
+    """`move` is the odometry since the robot came to the belief's best place."""
     if not len(belief.rows):
         return belief
     rows = site.route.around(belief.rows)
@@ -36,13 +36,12 @@ def advance(site: Map, belief: Belief, move: Pose | None) -> Belief:
 
 
 def _by_pace(site: Map, origins: Rows, rows: Rows) -> Doubles:
-    """(origins, rows, paces). Where the map ends, what is missing of 1 drives off it."""
+    """(origins, rows, paces)."""
     ways, signed = site.route.ways(origins, rows)
-    misses = (ways[..., None] - PACES) / _SPREADS
-    density = np.exp(-0.5 * misses**2) / (math.sqrt(2 * math.pi) * _SPREADS)
+    density = _normal(ways[..., None] - PACES, _SPREADS)
     density = np.where(signed[..., None], density, (density + density[..., ::-1]) / 2)
     density *= np.where(signed, site.route.widths(rows), site.calibration.shares[rows])[..., None]
-    return np.asarray(density / np.maximum(density.sum(axis=1, keepdims=True), 1))
+    return _at_most_one(density)
 
 
 def _by_odometry(site: Map, origins: Rows, rows: Rows, move: Pose) -> Doubles:
@@ -54,6 +53,14 @@ def _by_odometry(site: Map, origins: Rows, rows: Rows, move: Pose) -> Doubles:
     else:
         ends = poses[:, :3] + Rotation.from_quat(poses[:, 3:]).apply(move.position)
         misses = np.linalg.norm(ends[:, None] - site.positions[rows], axis=2) / strides
-    fits = np.nan_to_num(np.exp(-0.5 * (misses / (0.8 + 0.2 * length)) ** 2))
-    fits *= site.calibration.shares[rows]
-    return np.asarray(fits / np.maximum(fits.sum(axis=1, keepdims=True), 1))
+    density = np.nan_to_num(_normal(misses, 0.8 + 0.1 * length)) * site.calibration.shares[rows]
+    return _at_most_one(density)
+
+
+def _normal(misses: Doubles, spreads: Doubles) -> Doubles:
+    return np.exp(-0.5 * (misses / spreads) ** 2) / (math.sqrt(2 * math.pi) * spreads)
+
+
+def _at_most_one(density: Doubles) -> Doubles:
+    """Over each origin's rows. Where the map ends, what is missing of 1 drives off it."""
+    return np.asarray(density / np.maximum(density.sum(axis=1, keepdims=True), 1))

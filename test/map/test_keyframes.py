@@ -8,7 +8,7 @@ from metricloc import ImageError, Pose
 from metricloc.map.keyframes import Tally, keyframes
 from metricloc.model.spec import ModelSpec
 
-SPEC = ModelSpec.pretrained("deit_tiny")
+SPEC = ModelSpec("deit_tiny")
 FRAME_NS = 100_000_000
 
 

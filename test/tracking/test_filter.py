@@ -128,3 +128,21 @@ def test_a_clock_that_jumps_back_resets_it():
     assert robot.see(55) > 0.9
     robot.filter.observe_clock("", 0)
     assert robot.see(56) == pytest.approx(Robot().see(56))
+
+
+def test_wheels_that_drive_on_leave_a_place_that_stays_in_view():
+    robot = Robot()
+    for place in range(190, 200):
+        robot.see(place, odds=2, odometry=Pose.planar(place, 0, 0))
+    beyond = [robot.see(199, odds=2, odometry=Pose.planar(199 + n / 2, 0, 0)) for n in range(1, 20)]
+    assert max(beyond[7:]) < 0.9
+
+
+def test_a_long_blindness_weakens_the_track():
+    def belief(seconds):
+        robot = Robot()
+        robot.drive(range(40, 55))
+        robot.filter.observe_clock("", seconds * 10**9)
+        return robot.see(55)
+
+    assert belief(1) > 0.9 > belief(60)
