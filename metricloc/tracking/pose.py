@@ -67,9 +67,8 @@ def estimate_pose(
 
     position = weights @ positions
     offsets = positions - position
-    variance = (_POSITION_FLOOR**2 + np.max(errors[:3]) ** 2) * max(
-        strides[0], site.spacing or 0
-    ) ** 2
+    step = max(strides[0], site.spacing or 0)
+    variance = (_POSITION_FLOOR**2 + np.max(errors[:3]) ** 2) * step**2
     variance += turn_variance * math.hypot(*remount.position) ** 2 if remount else 0
     covariance = np.diag([variance] * 3 + [turn_variance] * 3)
     covariance[:3, :3] += np.diag(weights @ offsets**2)
