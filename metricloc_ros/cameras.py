@@ -11,6 +11,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
+from metricloc.sources.messages import frame_id
 from metricloc.sources.pixels import BitDepth
 from metricloc_ros.worker import Arrival
 
@@ -30,6 +31,8 @@ class Camera:
     """One entry of `image_topics`. Use it on the executor's thread only."""
 
     def __init__(self, node: Node, name: str, deliver: Callable[[Arrival], None]) -> None:
+        self.earlier: list[Camera] = []  # those before it in the list
+        self.frame_id = ""  # as last heard
         self._node = node
         self._name = name
         self._deliver = deliver
@@ -88,8 +91,12 @@ class Camera:
         )
 
     def _receive(self, message: Any) -> None:
-        self._heard = time.monotonic()
-        self._deliver(Arrival(self._resolved, self._count, message, self._heard, self._depth))
+        self._heard, self.frame_id = time.monotonic(), frame_id(message.header.frame_id)
+        unclear = any(self.frame_id in ("", other.frame_id) for other in self.earlier)
+        name, first = self._resolved if unclear else self.frame_id, not self.earlier
+        self._deliver(
+            Arrival(self._resolved, self._count, message, self._heard, self._depth, name, first)
+        )
         self._count += 1
 
 
@@ -103,9 +110,10 @@ class Cameras:
         """Listen to these topics and to no others."""
         for topic in self._cameras.keys() - set(topics):
             self._cameras.pop(topic).close()
-        for topic in topics:
+        for number, topic in enumerate(topics):
             if topic not in self._cameras:
                 self._cameras[topic] = Camera(self._node, topic, self._deliver)
+            self._cameras[topic].earlier = [self._cameras[other] for other in topics[:number]]
             self._cameras[topic].refresh()
 
     def silence(self) -> str | None:

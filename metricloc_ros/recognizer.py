@@ -24,6 +24,8 @@ from metricloc_ros.parameters import Settings
 from metricloc_ros.relocalize import Relocalizer
 from metricloc_ros.worker import Arrival
 
+_UNNAMED = "no pose, as the map names no camera, and only the first of image_topics stands for it"
+
 
 class Recognizer:
     """Once a call that changes it has returned, no answer from before the change is published."""
@@ -136,9 +138,15 @@ class Recognizer:
         name, stamp = str(arrival.number), stamp_ns(arrival.message.header)
         try:
             frame = frame_from_message(arrival.message, name, arrival.depth)
-            return localizer.localize(replace(frame, odometry=self._odometry.at(stamp)))
+            frame = replace(frame, camera=arrival.camera, odometry=self._odometry.at(stamp))
+            answer = localizer.localize(frame)
         except Exception as error:
             return Answer(name, stamp, Status.NO_MATCH, self._explain(error), 0.0)
+        if answer.pose is None or arrival.is_first:
+            return answer
+        if localizer.map.place(answer.candidates[0].place_id).camera:
+            return answer  # the map has checked the mount, by the cameras' names
+        return replace(answer, pose=None, covariance=None, reason=f"{answer.reason}; {_UNNAMED}")
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, ImportError):

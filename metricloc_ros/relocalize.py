@@ -18,7 +18,7 @@ from metricloc_ros.parameters import Settings
 from metricloc_ros.worker import Arrival
 
 _MOST_TILT = math.radians(30)  # steeper than any ramp: such a pose is a camera's, not a base's
-_XX, _XY, _YY, _YAW = 0, 1, 7, 35  # in the row-major 6 x 6 covariance
+_PLANAR = (0, 7, 35)  # the variances of x, y and yaw, in the row-major 6 x 6 covariance
 _MOST_VARIANCE = 1e9  # AMCL rejects more
 
 
@@ -31,8 +31,8 @@ class Relocalizer:
         self._seeded = False
 
     def note(self, match: PlaceMatch, arrival: Arrival) -> None:
-        # A covered camera, or one whose mount the map lacks, does not contradict another camera.
-        mute = not match.candidates or (match.status == PlaceMatch.MATCH and not match.has_pose)
+        # A camera that is covered, unmapped or of unknown mount does not contradict another one.
+        mute = match.status != PlaceMatch.AMBIGUOUS and not match.has_pose
         if not (mute and self._latest and self._latest[1] != arrival.topic):
             self._latest = match, arrival.topic, arrival.at
         if self._settings.relocalize_on_start and not self._seeded:
@@ -90,13 +90,10 @@ def initial_pose(match: PlaceMatch, global_frame: str) -> PoseWithCovarianceStam
     message.header.stamp = match.header.stamp  # AMCL adds the odometry since then
     message.header.frame_id = global_frame
     write_pose(flat, message.pose.pose)
-    # AMCL rejects negative entries. This diagonal covers the tilted ellipse without any.
-    given, covariance = match.pose.covariance, message.pose.covariance
-    covariance[_XX] = given[_XX] + abs(given[_XY])
-    covariance[_YY] = given[_YY] + abs(given[_XY])
-    covariance[_YAW] = given[_YAW]
-    if not all(0 < covariance[entry] <= _MOST_VARIANCE for entry in (_XX, _YY, _YAW)):
-        raise MetriclocError("the pose has no usable covariance")
+    for entry in _PLANAR:
+        if not 0 < match.pose.covariance[entry] <= _MOST_VARIANCE:
+            raise MetriclocError("the pose has no usable covariance")
+        message.pose.covariance[entry] = match.pose.covariance[entry]
     return message
 
 
@@ -112,7 +109,7 @@ def _unfit(match: PlaceMatch, global_frame: str) -> str | None:
     if match.coordinate_frame != global_frame:
         return f"the map's poses are in {match.coordinate_frame}, not in {global_frame}"
     if not match.has_pose:
-        return f"place {match.place_id} has no pose for the camera {match.header.frame_id!r}"
+        return f"place {match.place_id} has no pose for the camera ({match.reason})"
     if not match.has_heading:
-        return "the map has positions, but no headings"
+        return "the match has no heading: the map holds none, or places that face apart both fit"
     return None

@@ -18,6 +18,8 @@ class Arrival:
     message: Any  # sensor_msgs Image or CompressedImage
     at: float  # time.monotonic()
     depth: BitDepth  # the camera's own, kept from frame to frame
+    camera: str  # its frame id, or its topic where that id does not tell it from an earlier camera
+    is_first: bool  # in image_topics
 
 
 class Worker:

@@ -14,7 +14,7 @@ int64 place_id -1  # the matched place; -1 unless the status is MATCH
 string label       # its label, such as "dock 3"
 
 bool has_pose            # only for a match in a map with poses
-bool has_heading         # false where the map holds positions only, as from plain GPS
+bool has_heading         # false for a map of positions only, or if places that face apart both fit
 string coordinate_frame  # the map's frame: "map", "odom", "utm_30N", ...; empty without poses
 geometry_msgs/PoseWithCovariance pose  # the robot's base in coordinate_frame
 

@@ -67,6 +67,25 @@ def test_cameras_take_turns_and_feed_one_belief(robot, drive):
     robot.answer_to(fast)
 
 
+def test_only_the_first_of_two_cameras_with_one_frame_id_gets_the_pose(robot, drive):
+    robot.set(image_topics=["ahead", "behind"])
+    ahead, behind = (robot.publisher(CompressedImage, topic) for topic in ("ahead", "behind"))
+    assert robot.follow(ahead, drive[5:12])[-1].has_pose
+    (match,) = robot.follow(behind, drive[12:13])
+    assert match.status == "match" and not match.has_pose and "/behind" in match.reason
+
+
+def test_only_the_first_camera_stands_for_that_of_a_map_of_photos(new_robot, photos):
+    new_robot.start("vpr", map=photos.map, image_topics=["ahead", "behind"], sequence=False)
+    picture, matches = cv2.imread(str(photos.noon / "4.jpg"))[..., ::-1], []
+    for topic in ("ahead", "behind"):
+        message = jpeg(picture)
+        message.header.frame_id = topic
+        matches.append(new_robot.ask(new_robot.publisher(CompressedImage, topic), message))
+    assert [(m.status, m.has_pose) for m in matches] == [("match", True), ("match", False)]
+    assert "first of image_topics" in matches[1].reason
+
+
 def test_under_a_rate_limit_the_newest_frame_is_answered_and_drops_are_counted(robot, drive):
     camera = robot.camera()
     _, before = robot.diagnosis()

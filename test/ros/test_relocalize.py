@@ -1,14 +1,18 @@
 import math
+import time
+from types import SimpleNamespace
 
 from ros.robot import CompressedImage, PlaceMatch, jpeg
 
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseWithCovarianceStamped
+from metricloc_ros.msg import Candidate
 
 from metricloc import Map, MetriclocError, Pose
 from metricloc_ros.convert import read_pose, to_time, write_pose
-from metricloc_ros.relocalize import initial_pose
+from metricloc_ros.parameters import Settings
+from metricloc_ros.relocalize import Relocalizer, initial_pose
 
 
 def refusal(robot):
@@ -68,6 +72,19 @@ def test_a_covered_second_camera_does_not_hide_the_match(robot, drive):
     assert robot.call("relocalize").success
 
 
+def test_a_second_camera_s_no_match_does_not_hide_the_match(new_robot):
+    relocalizer = Relocalizer(new_robot.node, Settings())
+    new_robot.listen(PoseWithCovarianceStamped, "initialpose")
+
+    def after(topic, **changes):
+        relocalizer.note(a_match(**changes), SimpleNamespace(topic=topic, at=time.monotonic()))
+        return relocalizer.relocalize()[0]
+
+    unmapped = {"status": "no_match", "has_pose": False, "candidates": [Candidate()]}
+    assert after("front") and after("rear", **unmapped) and not after("front", **unmapped)
+    assert after("front") and not after("rear", status="ambiguous", has_pose=False)
+
+
 def test_on_start_it_waits_for_the_localiser_and_seeds_it_once(new_robot, drive, site_map):
     robot = new_robot
     robot.start("vpr", map=site_map, relocalize_on_start=True, max_match_age=30)
@@ -79,7 +96,6 @@ def test_on_start_it_waits_for_the_localiser_and_seeds_it_once(new_robot, drive,
 
 
 COVARIANCE = np.diag([0.5, 0.3, 1, 1, 1, 0.02])
-COVARIANCE[0, 1] = COVARIANCE[1, 0] = -0.25
 
 
 def a_match(pose=None, covariance=COVARIANCE, **changes):
@@ -90,13 +106,12 @@ def a_match(pose=None, covariance=COVARIANCE, **changes):
     return match
 
 
-def test_initialpose_is_flat_and_its_covariance_covers_the_match_with_no_negative_entry():
+def test_initialpose_is_flat_and_keeps_the_planar_variances():
     message = initial_pose(a_match(), "map")
     turn, covariance = message.pose.pose.orientation, np.reshape(message.pose.covariance, (6, 6))
     assert read_pose(message.pose.pose).position == (3, 4, 0)
     assert (turn.x, turn.y, math.hypot(turn.z, turn.w)) == (0, 0, pytest.approx(1))
-    assert covariance.min() == 0 and covariance[5, 5] == 0.02
-    assert np.linalg.eigvalsh((covariance - COVARIANCE)[:2, :2]).min() > -1e-12
+    assert (covariance == np.diag([0.5, 0.3, 0, 0, 0, 0.02])).all()
 
 
 @pytest.mark.parametrize(
@@ -107,7 +122,7 @@ def test_initialpose_is_flat_and_its_covariance_covers_the_match_with_no_negativ
         ({"coordinate_frame": "odom"}, "odometry"),
         ({"coordinate_frame": "utm_30N"}, "in utm_30N, not in map"),
         ({"has_pose": False}, "no pose for the camera"),
-        ({"has_heading": False}, "no headings"),
+        ({"has_heading": False}, "no heading"),
         ({"pose": Pose((0, 0, 0), (-0.5, 0.5, -0.5, 0.5))}, "not upright"),  # optical axes
         ({"covariance": COVARIANCE * 0}, "covariance"),
     ],

@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 
 from ros.robot import PATIENCE_S
 
@@ -43,3 +45,16 @@ def test_faster_than_the_node_it_counts_the_drops(new_robot, site, site_map):
 def test_it_leaves_a_robot_s_own_node_alone(robot, site, site_map):
     assert robot.start("replay", site_map, site.query_bag).wait(PATIENCE_S) == 1
     assert "the node vpr is active" in robot.log() and not robot.matches
+
+
+def test_the_demo_prints_the_answers_until_ctrl_c(new_robot, site, site_map, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    folder = tmp_path / "metricloc" / "demo"
+    (folder / ".metricloc-demo").mkdir(parents=True)
+    for name, made in {"noon": site.map_bag, "dusk": site.query_bag, "noon.map": site_map}.items():
+        shutil.copytree(made, folder / name)
+    new_robot.start("demo", "--loop")
+    new_robot.start("vpr", autostart=False)
+    new_robot.wait(lambda: len(re.findall(r"match +[\d.]+ +place", new_robot.log("out"))) >= 3)
+    assert new_robot.interrupt() == 0
+    assert "synthetic" in new_robot.log() and "Traceback" not in new_robot.log()
