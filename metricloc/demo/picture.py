@@ -30,8 +30,8 @@ def save_picture(evaluation: Evaluation, mapped: Source, path: Path) -> None:
     for letter, outcome, (camera, answer) in zip(_LETTERS, samples, views, strict=True):
         assert outcome.query.pose
         x, y, _ = outcome.query.pose.position
-        line = {"arrowstyle": "-"}
-        route.annotate(letter, (x, y), (-24, 14), textcoords="offset points", arrowprops=line)
+        # In metres: Humble's Matplotlib 3.5 cannot offset by points in a subfigure.
+        route.annotate(letter, (x, y), (x - 4, y + 3), arrowprops={"arrowstyle": "-"})
         picture, verdict = np.full_like(seen[outcome.query.number], 238), "not accepted"
         _show(camera, seen[outcome.query.number], f"{letter}: the camera sees", "black")
         if outcome.result in (Result.RIGHT, Result.WRONG) and outcome.best is not None:
