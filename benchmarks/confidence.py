@@ -33,7 +33,7 @@ class Example:
     """One frame's candidates."""
 
     site: str
-    terms: Doubles  # (K, 6)
+    terms: Doubles  # (K, 5)
     offsets: Doubles  # (K,): what the log odds have apart from the terms
     right: NDArray[np.bool_]  # (K,)
 
@@ -76,9 +76,9 @@ def fit(examples: Sequence[Example]) -> Doubles:
         logits = np.stack([every, np.where(right, every, -np.inf)])
         totals = logsumexp(logits, axis=2, keepdims=True)
         pull = np.subtract(*np.exp(logits - totals)) * share[:, None]
-        value = share @ (totals[0] - totals[1])[:, 0] + _RIDGE * weights[1:5] @ weights[1:5]
+        value = share @ (totals[0] - totals[1])[:, 0] + _RIDGE * weights[1:] @ weights[1:]
         gradient = np.tensordot(pull, terms, 2)
-        gradient[1:5] += 2 * _RIDGE * weights[1:5]
+        gradient[1:] += 2 * _RIDGE * weights[1:]
         return float(value), gradient
 
     return np.asarray(minimize(loss, np.zeros(terms.shape[2]), jac=True).x)

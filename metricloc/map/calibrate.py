@@ -25,8 +25,7 @@ _TRAIL = 2 * ELSEWHERE  # the steps just behind a place resemble it too, and als
 @dataclass(frozen=True)
 class Calibration:
     shares: Floats  # (N,): see `Route.shares`
-    # (N, 3): the best `strength` of a distant place, verified and not, and the `familiarity`
-    lookalikes: Floats  # NaN where the map has too few distant places
+    lookalikes: Floats  # (N,): the most votes of a distant place; NaN where there are too few
 
 
 def calibrate(search: Search, progress: bool, known: Calibration | None = None) -> Calibration:
@@ -34,7 +33,7 @@ def calibrate(search: Search, progress: bool, known: Calibration | None = None) 
 
     The first places keep what is `known` of them.
     """
-    lookalikes = np.full((len(search.descriptors), 3), np.nan, np.float32)
+    lookalikes = np.full(len(search.descriptors), np.nan, np.float32)
     first = len(known.lookalikes) if known else 0
     if known:
         lookalikes[:first] = known.lookalikes
@@ -44,7 +43,7 @@ def calibrate(search: Search, progress: bool, known: Calibration | None = None) 
         distant = _distant(search, row)
         if distant and len(distant.rows) > _FEW:
             verified = search.verify(search.view_of(row), distant, _PRESET.verified)
-            lookalikes[row] = verified.strength.max(), distant.strength.max(), verified.familiarity
+            lookalikes[row] = verified.strength.max()
     return Calibration(search.route.shares(), lookalikes)
 
 

@@ -29,7 +29,6 @@ class Shortlist:
     distance: Floats | None = None  # DTW
     votes: Floats | None = None
     pairs: verify.Pairs | None = None
-    familiarity: float | None = None  # the cosine that the frame's patches find in any place
 
     @property
     def reranked(self) -> Floats:
@@ -47,8 +46,7 @@ class Shortlist:
         return np.maximum(self.reranked - low, 0) / np.float32(middle - low + _LEAST_SPREAD)
 
     def __getitem__(self, which: Rows) -> Shortlist:
-        columns = {name: value for name, value in vars(self).items() if name != "familiarity"}
-        return replace(self, **{name: c[which] for name, c in columns.items() if c is not None})
+        return replace(self, **{name: c[which] for name, c in vars(self).items() if c is not None})
 
 
 class Search:
@@ -100,4 +98,4 @@ class Search:
         pairs = verify.Pairs.find(view.patches, gather(self.patches, rows[which]))
         usual = verify.usual_cosines(pairs, distant[which])
         votes = verify.votes(pairs, usual, self.grid)
-        return replace(shortlist[which], votes=votes, pairs=pairs, familiarity=float(usual.mean()))
+        return replace(shortlist[which], votes=votes, pairs=pairs)
