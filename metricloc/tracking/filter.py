@@ -17,7 +17,7 @@ from metricloc.tracking.transition import advance
 # Frames in a row share their light and their look-alikes, so their odds count by a power below 1.
 _ENTRY, _ENTRY_POWER = 0.06, 0.7  # for a place that the frames before did not lead to
 _FORESEEN_POWER = 0.35
-_RANK_POWER = 0.3  # of a foreseen place's odds against the frame's best
+_RANK_POWER = 0.15  # of a foreseen place's odds against the frame's best
 # A look-alike draws frame after frame to one place, and only the true route moves on with them.
 _GAINS = np.where(PACES == 0, 1.7, 7.5)
 _DWELL, _FADING = 1.0, 0.9  # views that one place may hold, and what the next view leaves of them
