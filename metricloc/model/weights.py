@@ -117,7 +117,7 @@ def _download(name: str) -> Path:
         return Path(hf_hub_download(hub_id, "model.safetensors"))
     except Exception as error:  # the hub's HTTP client, and so its errors, vary with its version
         raise MetriclocError(
-            f"{name}: cannot download huggingface.co/{hub_id} ({type(error).__name__}). The first "
+            f"{name}: cannot fetch {hub_id} from the hub ({type(error).__name__}). The first "
             f"use needs the network; or run `metricloc model export` on a machine that has it, "
             f"and pass that folder as --model"
         ) from error
