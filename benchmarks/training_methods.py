@@ -43,11 +43,11 @@ _COLUMNS = {
 }
 # name: (backbone, shipped recipe or None for the default, whether it is trained)
 _ROWS: dict[str, tuple[str, str | None, bool]] = {"untrained": ("deit_small", None, False)}
-_ROWS |= {name: ("deit_small", name, True) for name in _METHODS}
+_ROWS |= {name: ("deit_small", name, True) for name in (*_METHODS, "tcl_proxies_patches")}
 for _backbone in _OTHERS:
     _ROWS |= {
         f"{_backbone}_untrained": (_backbone, None, False),
-        _backbone: (_backbone, None, True),
+        _backbone: (_backbone, "tcl_proxies", True),
     }
 
 

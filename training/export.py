@@ -22,7 +22,7 @@ def export(network: Network, pictures: Tensor, folder: Path) -> tuple[Model, dic
     """The model, and each precision's agreement with torch on `pictures` (B, H, W, 3)."""
     model = network.to_model()
     with torch.no_grad():
-        tokens, strips = network(network.stem(pictures))
+        tokens, strips, _ = network(network.stem(pictures))
         expected = network.embed(tokens).cpu().numpy(), strips.cpu().numpy()
     folder.mkdir(exist_ok=True)
     agreement = {}

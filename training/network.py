@@ -24,7 +24,7 @@ class Network(nn.Module):
             pretrained.spec,
             descriptor="class_token",
             depth=recipe.depth,
-            patch_block=min(pretrained.spec.patch_block, recipe.depth - 1),
+            patch_block=recipe.depth - 1,
             gem_p=recipe.gem_p,
         )
         self.frozen = recipe.depth - recipe.trained_blocks
@@ -40,17 +40,21 @@ class Network(nn.Module):
         tokens = self.vit._pos_embed(self.vit.patch_embed(standardise(pictures)))
         return self.vit.blocks[: self.frozen](tokens).half()
 
-    def forward(self, tokens: Tensor, kept: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The class token (B, width) and unit strips (B, 7, width), from the stem's tokens.
+    def forward(self, tokens: Tensor, kept: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """The class token (B, width), unit strips (B, 7, width) and patch vectors (B, 7 k, width).
 
-        `kept` (B, 7, k), from `draw_patches`, limits the work to those patches of each strip.
+        `kept` (B, 7, k), from `draw_patches`, limits the stem's tokens to those of each strip.
         """
         if kept is None:
             kept = strip_patches(self.spec).expand(len(tokens), -1, -1)
         order = nn.functional.pad(kept.flatten(1) + 1, (1, 0)).to(tokens.device)
         tokens = tokens.take_along_dim(order[..., None], 1).float()
-        tokens = self.vit.norm(self.vit.blocks[self.frozen :](tokens)).float()
-        return tokens[:, 0], gem(tokens[:, 1:].unflatten(1, kept.shape[1:]), self.spec.gem_p)
+        tokens, last = self.vit.blocks[self.frozen : -1](tokens), self.vit.blocks[-1]
+        values = (part.chunk(3)[2] for part in (last.attn.qkv.weight, last.attn.qkv.bias))
+        patches = nn.functional.linear(last.norm1(tokens[:, 1:]), *values).float()
+        tokens = self.vit.norm(last(tokens)).float()
+        strips = gem(tokens[:, 1:].unflatten(1, kept.shape[1:]), self.spec.gem_p)
+        return tokens[:, 0], strips, patches
 
     def embed(self, class_tokens: Tensor, weights: Tensor | None = None) -> Tensor:
         """The unit global descriptors (..., width)."""

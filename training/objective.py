@@ -8,6 +8,7 @@ import torch
 from metricloc_training.batch import Batch
 from metricloc_training.data.scene import Scene
 from metricloc_training.methods.dense_sampling import DenseSampler
+from metricloc_training.methods.patches import patch_loss
 from metricloc_training.methods.proxies import StructuredProxies
 from metricloc_training.methods.tuples import batch_triplets, local_loss
 from metricloc_training.network import Network
@@ -35,14 +36,14 @@ class Objective(nn.Module):
         self._miner = TripletMarginMiner(recipe.margin)
 
     def forward(
-        self, batch: Batch, describe: Callable[[], tuple[Tensor, Tensor]]
+        self, batch: Batch, describe: Callable[[], tuple[Tensor, Tensor, Tensor]]
     ) -> dict[str, Tensor]:
-        """The weighted terms of the loss. `describe` gives the class tokens and strips.
+        """The weighted terms of the loss. `describe` gives the class tokens, strips and patches.
 
         It is called here because DDP must see the network run within its own forward pass.
         """
         recipe = self.recipe
-        tokens, strips = describe()
+        tokens, strips, patches = describe()
         embeddings = self.network.embed(tokens)
         apart = torch.from_numpy(self.scene.apart(*[batch.images.numpy()] * 2)).to(tokens.device)
         classes = self._classes(batch).to(tokens.device)
@@ -57,6 +58,10 @@ class Objective(nn.Module):
                 terms["global"] = share * self._global(tokens, triplets, classes)
                 if recipe.tuples.local:
                     terms["local"] = share * local_loss(strips, triplets)
+            if recipe.tuples.patch_weight:
+                pairs, temperature = batch.pairs.to(apart.device), recipe.tuples.patch_temperature
+                loss = patch_loss(patches, pairs, apart, temperature)
+                terms["patches"] = recipe.tuples.patch_weight * loss
         elif recipe.learners:
             triplets = _distant(torch.stack(get_all_triplets_indices(classes), 1), apart)
             triplets = triplets[torch.randperm(len(triplets))[: _DRAWN * len(tokens)]]

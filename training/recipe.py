@@ -47,6 +47,8 @@ class Tuples(_Section):
     positives: Count = 5  # M
     negatives: Count = 1  # J, mined from the whole training set
     batch_negatives: Whole = 5  # more of them, from the images that the batch holds anyway
+    patch_weight: Weight = 0.3  # of the loss on the patch vectors, which is no part of the paper
+    patch_temperature: Positive = 0.02
 
 
 class Proxies(_Section):

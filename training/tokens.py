@@ -66,8 +66,9 @@ class Tokens:
             for images in torch.arange(count).split(self._chunk * hardware.processes):
                 kept = network.draw_patches(len(images), token_share) if token_share < 1 else None
                 tokens = self(hardware.share(images))
+                kept = None if kept is None else hardware.share(kept)
                 with hardware.autocast():
-                    token, local = network(tokens, None if kept is None else hardware.share(kept))
+                    token, local, _ = network(tokens, kept)
                 descriptors.append(network.embed(token))
                 strips.append(local.half())
                 progress.update(len(images))

@@ -121,7 +121,7 @@ class Trainer:
         miner = TupleMiner(self.scene, self.descriptors, self.strips, recipe.tuples, recipe.margin)
         return miner.batch(queries, recipe.batch)
 
-    def _describe(self, images: Tensor) -> tuple[Tensor, Tensor]:
+    def _describe(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         hardware = self.hardware
         kept = self.network.draw_patches(len(images), self.recipe.token_share)
         tokens = self.tokens(hardware.share(images), augment=self.augments).float()
@@ -130,11 +130,11 @@ class Trainer:
         tokens += hardware.share(shifts)[:, None]
         with hardware.autocast():
             parts = self.network(tokens, hardware.share(kept))
-        class_tokens, strips = (hardware.gather(part, len(images)) for part in parts)
+        class_tokens, strips, patches = (hardware.gather(part, len(images)) for part in parts)
         with torch.no_grad():  # mining gets these for free
             self.descriptors[images] = self.network.embed(class_tokens)
             self.strips[images] = strips.half()
-        return class_tokens, strips
+        return class_tokens, strips, patches
 
 
 def augments(recipe: Recipe, device: torch.device) -> bool:

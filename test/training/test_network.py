@@ -21,7 +21,8 @@ def pictures(picture, spec, count=1):
 @torch.no_grad()
 def test_the_nodes_graph_is_timms_forward_pass(picture, backbone):
     pretrained = load_model(backbone)
-    model = Network(pretrained, Recipe(backbone=backbone, depth=12)).to_model()
+    network = Network(pretrained, Recipe(backbone=backbone, depth=12))
+    model = network.to_model()
     spec, given = model.spec, pictures(picture, model.spec)
     vit, seen = transformer(spec, pretrained), []
     vit.blocks[spec.patch_block].attn.qkv.register_forward_hook(lambda *call: seen.append(call[2]))
@@ -31,6 +32,8 @@ def test_the_nodes_graph_is_timms_forward_pass(picture, backbone):
     np.testing.assert_allclose(features.descriptor, class_token / class_token.norm(), atol=1e-4)
     above_floor = seen[0][:, 1 : 1 + np.prod(spec.grid)]
     np.testing.assert_allclose(features.patches, above_floor.chunk(3, 2)[2], atol=5e-3)
+    taught = network(network.stem(given))[2][:, strip_patches(spec).flatten().argsort()]
+    np.testing.assert_allclose(features.patches, taught[:, : np.prod(spec.grid)], atol=2e-2)
 
 
 def test_strips_are_vertical_and_each_keeps_its_share(tiny_weights, tiny_recipe):

@@ -1,3 +1,5 @@
+from math import exp, log
+
 import pytest
 import torch
 from metricloc_training.batch import Batch
@@ -6,7 +8,7 @@ from metricloc_training.objective import Objective
 
 ROOT_2, ROOT_3 = 2**0.5, 3**0.5
 MINED = Batch(torch.arange(4), torch.tensor([[0, 1]]), torch.tensor([[0, 1, 2], [0, 1, 3]]))
-UNSHARED = {"batch_negatives": 0}
+UNSHARED = {"batch_negatives": 0, "patch_weight": 0}
 STILL = {"scale": 0, "shift": 0}
 
 
@@ -21,9 +23,8 @@ def terms(line, circle, tiny_weights, tiny_recipe):
         )
         tokens = torch.nn.functional.pad(3 * circle(*angles).float(), (0, 190))
         strips = circle(*strip_angles)[:, None].repeat(1, 7, 1)
-        return {
-            name: value.item() for name, value in objective(batch, lambda: (tokens, strips)).items()
-        }
+        found = objective(batch, lambda: (tokens, strips, torch.stack([tokens, -tokens], 1)))
+        return {name: value.item() for name, value in found.items()}
 
     return compute
 
@@ -33,6 +34,13 @@ def test_the_joint_loss_on_paper(terms):
     found = terms(MINED, (0, 90, 60, 180), (0, 120, 60, 90), tuples=UNSHARED)
     expected = {"global": (ROOT_2 + 0.1 - 1) / 2, "local": (ROOT_3 - 1 + ROOT_3 - ROOT_2) / 2}
     assert found == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_patch_term_joins_with_its_weight(terms):
+    # Twins have a cosine of 1 within the pair, and of 0 to both negatives.
+    settings = {"patch_weight": 0.25, "patch_temperature": 0.5}
+    found = terms(MINED, (0, 0, 90, 90), tuples=settings)
+    assert found["patches"] == pytest.approx(0.25 * 2 * log(1 + 2 * exp(-2)), abs=1e-5)
 
 
 def test_the_baseline_has_the_global_loss_alone(terms):
