@@ -30,6 +30,7 @@ from benchmarks.trials import RIGHT, TRAIN, TRAIN_QUERY, print_table
 from metricloc import Localizer, Map, add_recordings, build_map
 from metricloc.map import store
 from metricloc.map.arrays import Arrays
+from metricloc.map.route import Route
 from metricloc.map.search import Search
 from metricloc.matching.codebook import View
 from metricloc.matching.presets import PRESETS
@@ -121,7 +122,7 @@ def after_the_encoder(path: Path) -> tuple[list[float], list[View]]:
 def retrieval_and_dtw(real: Path, folder: Path, views: Sequence[View]) -> list[tuple[str, str]]:
     """In a process of its own, so that its memory is this alone."""
     site, arrays, times = Map.open(real), Arrays(lambda name: folder / name), []
-    search = Search(arrays, site.codebook.spec, site.route, arrays.load(Codes))
+    search = Search(arrays, site.codebook.spec, arrays.load(Route), arrays.load(Codes))
     with threadpool_limits(1):
         for view in views:
             start = time.perf_counter()
@@ -158,7 +159,7 @@ def measure(site: Map, folder: Path) -> Iterator[tuple[str, str, str]]:
     shutil.rmtree(path)
 
     path.mkdir()
-    write_arrays(site, path, ["descriptors", "strips"], 1_000_000)
+    write_arrays(site, path, ["descriptors", "strips", *Route.__annotations__], 1_000_000)
     Arrays(lambda name: path / name)["patches"] = site.search.patches[:0]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         for row in process.submit(retrieval_and_dtw, site.path, path, views).result():

@@ -95,7 +95,8 @@ class Localizer:
         """The last frame's global cosine to every place, in the order of `map.ids`."""
         if self._view is None:
             return np.zeros(len(self.map), np.float32)
-        return self.map.search.index.similarities(self._view.descriptor, slice(None))
+        with self._pools.limit(limits=1):
+            return self.map.search.index.similarities(self._view.descriptor, slice(None))
 
     def _localize(self, frame: Frame) -> Answer:
         log, search = _Log(self.map), self.map.search
