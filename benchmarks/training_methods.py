@@ -27,10 +27,11 @@ from metricloc_training.recipe import Recipe, load_recipe
 from metricloc_training.tokens import Tokens
 from metricloc_training.trainer import Trainer, seed_torch
 
+from benchmarks.trials import DATA
 from metricloc.model.spec import BLOCKS
 from metricloc.model.weights import load_model
 
-_LONDON = Path(__file__).resolve().parents[2] / "shared" / "data" / "london"
+_LONDON = DATA / "london"
 _METHODS = ("global_only", "tcl", "tcl_proxies", "tcl_learners", "tcl_dense_sampling", "all_four")
 _OTHERS = ("deit_tiny", "dinov2_small")
 _COLUMNS = {

@@ -78,7 +78,7 @@ def link_passes(search: Search, recordings: NDArray[np.int32], known: Route | No
 def _distant(search: Search, row: int, before: int | None = None) -> Shortlist | None:
     view = search.view_of(row)
     found = Shortlist(*search.index.search(view.descriptor, _DEPTH))
-    wanted = search.route.steps(np.array([row]), found.rows)[0] > ELSEWHERE
+    wanted = search.route.elsewhere(row, found.rows)
     if before is not None:
         wanted &= found.rows < before
     chosen = np.flatnonzero(wanted)[: _PRESET.shortlist]

@@ -46,6 +46,10 @@ class Route:
             return steps
         return np.where(np.isnan(steps), np.abs(self.along(these, those)), steps)
 
+    def elsewhere(self, row: int, rows: Rows) -> NDArray[np.bool_]:
+        """Which of `rows` lie so far from `row` that they would be its rivals."""
+        return self.steps(np.array([row]), rows)[0] > ELSEWHERE
+
     def along(self, these: Rows, those: Rows) -> Doubles:
         """(len(these), len(those)): the steps forwards along a recording, or a pass beside it."""
         own, beside = (s[those] - s[these, None] for s in (self.stations, self.aliases))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from metricloc.map.arrays import Arrays, gather
-from metricloc.map.route import ELSEWHERE, Route
+from metricloc.map.route import Route
 from metricloc.matching import dtw, verify
 from metricloc.matching.codebook import View
 from metricloc.matching.retrieve import Codes, Index
@@ -42,8 +42,9 @@ class Shortlist:
         """(K,), 0 or more: the votes, or else how far a place stands out of the re-ranked ones."""
         if self.votes is not None:
             return self.votes
-        low, middle = np.percentile(self.reranked, (10, 50))
-        return np.maximum(self.reranked - low, 0) / np.float32(middle - low + _LEAST_SPREAD)
+        scores = self.reranked
+        low, middle = np.percentile(scores, (10, 50))
+        return np.maximum(scores - low, 0) / np.float32(middle - low + _LEAST_SPREAD)
 
     def __getitem__(self, which: Rows) -> Shortlist:
         return replace(self, **{name: c[which] for name, c in vars(self).items() if c is not None})
@@ -69,7 +70,7 @@ class Search:
         """
         rows, cosines = self.index.search(view.descriptor, _DEEPER * count)
         kept = np.arange(len(rows)) < count
-        kept[np.flatnonzero(self.route.steps(rows[:1], rows)[0] > ELSEWHERE)[:_RIVALS]] = True
+        kept[np.flatnonzero(self.route.elsewhere(rows[0], rows))[:_RIVALS]] = True
         rows, cosines = rows[kept], cosines[kept]
         if predicted is None or not len(predicted):
             return Shortlist(rows, cosines)
@@ -89,7 +90,7 @@ class Search:
     ) -> Shortlist:
         """`count` places of a re-ranked shortlist, in its order, with their votes and pairs."""
         rows = shortlist.rows
-        distant = self.route.steps(rows[:1], rows)[0] > ELSEWHERE
+        distant = self.route.elsewhere(rows[0], rows)
         urgency = -np.arange(len(rows))
         urgency[np.flatnonzero(distant)[:_RIVALS]] = 1
         if predicted is not None:
