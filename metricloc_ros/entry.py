@@ -15,6 +15,8 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 def run(module: str) -> None:
     """Exit with the code of `module.main()`. A user's mistake is one line, and no traceback."""
+    for number in STOP_SIGNALS:  # a shell starts its background jobs with SIGINT ignored
+        signal.signal(number, _interrupt)
     try:
         outcome = import_module(module).main()
     except KeyboardInterrupt:
@@ -23,6 +25,16 @@ def run(module: str) -> None:
         outcome = explain(error)
     except (MetriclocError, OSError) as error:
         outcome = printable(str(error))
-    for number in STOP_SIGNALS:  # Ctrl-C comes twice: from the terminal, then from `ros2 launch`
-        signal.signal(number, signal.SIG_IGN)
+    _ignore_signals()
     sys.exit(outcome)
+
+
+def _interrupt(*_: object) -> None:
+    _ignore_signals()
+    raise KeyboardInterrupt
+
+
+def _ignore_signals() -> None:
+    """Ctrl-C comes twice: from the terminal, then from `ros2 launch`."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)

@@ -28,6 +28,7 @@ from metricloc.sources.frame import Source
 from metricloc.sources.messages import stamp_ns
 from metricloc_ros.cameras import IMAGE_TYPES
 from metricloc_ros.convert import to_time, write_pose
+from metricloc_ros.handshake import shake_hands
 from metricloc_ros.msg import PlaceMatch
 
 _PATIENCE_S = 60.0  # for the node to appear, and for an answer
@@ -129,6 +130,7 @@ class Player(Node):
     def _call(self, kind: Any, name: str, **request: Any) -> Any:
         client = self.create_client(kind, f"vpr/{name}")
         self._expect(client.service_is_ready, "start")
+        self._meet()
         future = client.call_async(kind.Request(**request))
         while not self._wait(future.done, 1.0):  # a TensorRT engine may take minutes to build
             if not client.service_is_ready():
@@ -136,10 +138,17 @@ class Player(Node):
         self.destroy_client(client)
         return future.result()
 
+    def _meet(self) -> None:
+        if not shake_hands(self, lambda: self._spinner.spin_once(_SLICE_S), _PATIENCE_S):
+            raise self._late("answer")
+
     def _expect(self, done: Callable[[], Any], what: str) -> None:
         if not self._wait(done, _PATIENCE_S):
-            node = self.resolve_topic_name("vpr")
-            raise MetriclocError(f"the node {node} did not {what} within {_PATIENCE_S:g} s")
+            raise self._late(what)
+
+    def _late(self, what: str) -> MetriclocError:
+        node = self.resolve_topic_name("vpr")
+        return MetriclocError(f"the node {node} did not {what} within {_PATIENCE_S:g} s")
 
     def _wait(self, done: Callable[[], Any], seconds: float) -> bool:
         """Receive until `done()`, or for this long; a player that is late receives once."""

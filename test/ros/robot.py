@@ -25,6 +25,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_srvs.srv import Trigger
 
 from metricloc.demo.record import CAMERA_FRAME
+from metricloc_ros.handshake import shake_hands
 
 PROGRAMS = Path(get_package_prefix("metricloc_ros"), "lib", "metricloc_ros")
 PATIENCE_S = 60
@@ -97,10 +98,18 @@ class Robot:
     def wait(self, condition):
         end = time.monotonic() + PATIENCE_S
         while not (result := condition()):
-            assert not any(p.poll() for p in self._processes[:1]), f"it failed:\n{self.log()}"
             assert time.monotonic() < end, f"timed out; the node said:\n{self.log()}"
-            self._executor.spin_once(timeout_sec=0.02)
+            self.spin()
         return result
+
+    def spin(self):
+        assert not any(p.poll() for p in self._processes[:1]), f"it failed:\n{self.log()}"
+        self._executor.spin_once(timeout_sec=0.02)
+
+    def meet(self):
+        """Wait until the node knows of all the robot's clients, publishers and subscriptions."""
+        if self._processes:
+            assert shake_hands(self.node, self.spin, PATIENCE_S), f"no answer:\n{self.log()}"
 
     def pause(self, seconds):
         end = time.monotonic() + seconds
@@ -109,6 +118,7 @@ class Robot:
     def call(self, name, kind=Trigger, **request):
         if name not in self._clients:
             self._clients[name] = self.node.create_client(kind, f"vpr/{name}")
+            self.meet()
         self.wait(self._clients[name].service_is_ready)
         future = self._clients[name].call_async(kind.Request(**request))
         self.wait(future.done)
@@ -138,6 +148,7 @@ class Robot:
         self._plugs.append(lambda: self.node.destroy_publisher(publisher))
         if heard:
             self.wait(publisher.get_subscription_count)
+            self.meet()
         return publisher
 
     def camera(self, kind=CompressedImage, qos=10):
@@ -150,7 +161,7 @@ class Robot:
         inbox = []
         subscription = self.node.create_subscription(kind, topic, lambda m: inbox.append(m), 100)
         self._plugs.append(lambda: self.node.destroy_subscription(subscription))
-        self.pause(0.3)  # for the node to discover it
+        self.meet()
         return inbox
 
     def send(self, camera, message, stamp=None):

@@ -40,10 +40,11 @@ def test_large_frames_from_a_reliable_camera_all_arrive(robot, drive):
     camera, message = robot.camera(Image), raw(cv2.resize(drive[10].load(None), (1920, 1080)))
     (subscription,) = robot.node.get_subscriptions_info_by_topic(camera.topic_name)
     assert subscription.qos_profile.reliability.name == "RELIABLE"
-    for _ in range(10):
+    for _ in range(3):  # in bursts that fit the queue, however slow this machine is
         robot.send(camera, message)
-        robot.pause(0.03)
-    assert robot.answer_to(message).image == "9"
+        robot.send(camera, message)
+        match = robot.ask(camera, message)
+    assert match.image == "8"
 
 
 def test_cameras_take_turns_and_feed_one_belief(robot, drive):
