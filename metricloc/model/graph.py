@@ -33,7 +33,8 @@ def build_graph(
     """The graph from `image`, uint8 (B, H, W, 3) RGB, to the fields of `Features`.
 
     "int8" uses ONNX Runtime's fused CPU operators; "fp32" and "fp16" use standard ones only.
-    `narrow` keeps int8 weights to 7 bits, for processors whose 8-bit products saturate.
+    `narrow` is for processors that add two neighbouring 8-bit products in 16 bits: it keeps the
+    sum of their weights within int8 too, so that no input can overflow.
     `batch` fixes B.
     """
     return _Network(model, precision, narrow, batch or "batch").build()
@@ -68,8 +69,7 @@ class _Network:
     def __init__(self, model: Model, precision: str, narrow: bool, batch: int | str) -> None:
         self.model, self.spec, self.batch = model, model.spec, batch
         self.backbone = BACKBONES[model.spec.backbone]
-        self.precision = precision
-        self.levels = 63 if narrow else 127
+        self.precision, self.narrow = precision, narrow
         self.proto = _as_model(
             helper.make_graph([], "metricloc", [], []), fused=precision == "int8"
         )
@@ -83,14 +83,13 @@ class _Network:
         tokens = self.embed("image")
         patches = math.prod(spec.grid)
         for index in range(spec.depth):
-            if index == _FLOOR_LEAVES and not trained:
-                tokens = self.slice(tokens, 0, 1 + patches)
             if index == spec.patch_block:
                 values = self.values(self.slice(tokens, 1, 1 + patches), f"blocks.{index}")
                 self.output("patches", values, patches, width)
                 if not trained:
                     return self.proto
-            tokens = self.block(tokens, f"blocks.{index}")
+            kept = 1 + patches if index + 1 == _FLOOR_LEAVES and not trained else None
+            tokens = self.block(tokens, f"blocks.{index}", kept)
         tokens = self.norm(tokens, *self.layer("norm"))
         head = self.model.weights.get("head.1.bias")
         self.output("descriptor", self.descriptor(tokens), width if head is None else len(head))
@@ -115,9 +114,12 @@ class _Network:
         positions[:, :1] += self.weight("cls_token")
         return self.op("Add", tokens, positions)
 
-    def block(self, tokens: str, name: str) -> str:
+    def block(self, tokens: str, name: str, kept: int | None) -> str:
+        """Only the first `kept` tokens come out. The others are needed for the attention alone."""
         qkv = self.layer(f"{name}.attn.qkv")
         mixed = self.attention(*self.normed(tokens, f"{name}.norm1", *qkv))
+        if kept:
+            tokens, mixed = (self.slice(part, 0, kept) for part in (tokens, mixed))
         mixed = self.linear(mixed, *self.layer(f"{name}.attn.proj", f"{name}.ls1.gamma"))
         tokens = self.op("Add", tokens, mixed)
         hidden = self.linear(*self.normed(tokens, f"{name}.norm2", *self.layer(f"{name}.mlp.fc1")))
@@ -178,7 +180,10 @@ class _Network:
         return self.op("Add", self.op("MatMul", x, weight.T), bias)
 
     def quantized(self, weight: Array) -> tuple[NDArray[np.int8], Array]:
-        scale = np.maximum(np.abs(weight).max(axis=1), 1e-12) / np.float32(self.levels)
+        largest = np.abs(weight).max(axis=1)
+        if self.narrow:  # rounding both can make their sum 128, and 128 * 255 still fits
+            largest = np.maximum(largest, np.abs(weight[:, ::2] + weight[:, 1::2]).max(axis=1))
+        scale = np.maximum(largest, 1e-12) / np.float32(127)
         return np.rint(weight / scale[:, None]).astype(np.int8).T, scale
 
     def normed(self, x: str, norm: str, weight: Array, bias: Array) -> tuple[str, Array, Array]:
