@@ -44,11 +44,11 @@ _COLUMNS = {
 }
 # name: (backbone, shipped recipe or None for the default, whether it is trained)
 _ROWS: dict[str, tuple[str, str | None, bool]] = {"untrained": ("deit_small", None, False)}
-_ROWS |= {name: ("deit_small", name, True) for name in (*_METHODS, "tcl_proxies_patches")}
+_ROWS |= {name: ("deit_small", name, True) for name in (*_METHODS, "tcl_patches")}
 for _backbone in _OTHERS:
     _ROWS |= {
         f"{_backbone}_untrained": (_backbone, None, False),
-        _backbone: (_backbone, "tcl_proxies", True),
+        _backbone: (_backbone, None, True),
     }
 
 
@@ -93,7 +93,7 @@ def _row(name: str, args: argparse.Namespace, keep: Path) -> str:
     backbone, config, trained = _ROWS[name]
     recipe, steps = load_recipe(config, backbone=backbone), args.steps * trained
     if not trained:  # the whole backbone, as it is published
-        blocks = BLOCKS - recipe.depth + recipe.trained_blocks
+        blocks = BLOCKS - recipe.depth + recipe.trained_blocks  # and so the same cache
         recipe = load_recipe(backbone=backbone, depth=BLOCKS, trained_blocks=blocks)
     results = []
     for seed in range(args.seeds if trained else 1):
@@ -114,7 +114,7 @@ def main(argv: Sequence[str] = ()) -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("data", nargs="?", type=Path, default=_LONDON)
-    parser.add_argument("--steps", type=int, default=140)
+    parser.add_argument("--steps", type=int, default=70)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=_ROWS, default=_ROWS, metavar="ROW")
     parser.add_argument(

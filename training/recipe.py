@@ -14,6 +14,8 @@ from metricloc.errors import MetriclocError
 from metricloc.model.spec import BACKBONES, BLOCKS
 
 MAX_BYTES = 1_000_000
+# DeiT's last blocks serve ImageNet's classes and can go. DINOv2's are where its class token forms.
+_DINOV2_DEFAULTS = {"depth": BLOCKS, "trained_blocks": 4, "learning_rate": 2e-4}
 
 Count = Annotated[int, Field(ge=1)]
 Whole = Annotated[int, Field(ge=0)]
@@ -89,13 +91,13 @@ class Goal(_Section):
 class Recipe(_Section):
     backbone: str = "deit_small"
     depth: Annotated[int, Field(ge=1, le=BLOCKS)] = 10
-    trained_blocks: Count = 2
+    trained_blocks: Count = 5
     token_share: Share = 0.3
     appearance_shift: Weight = 0.6
     gem_p: Annotated[float, Field(ge=1, le=6)] = 3.0
 
     tuples: Tuples | None = Tuples()
-    proxies: Proxies | None = Proxies()
+    proxies: Proxies | None = None
     learners: Learners | None = None
     dense_sampling: DenseSampling | None = None
     margin: Positive = 0.1
@@ -103,7 +105,7 @@ class Recipe(_Section):
     negative_radius: Positive | None = None
 
     batch: Annotated[int, Field(ge=8)] = 48
-    learning_rate: Positive = 5e-4
+    learning_rate: Positive = 3e-4
     weight_decay: Weight = 0.01
     epochs: Count = 3
     epoch_steps: Count | None = None
@@ -114,6 +116,12 @@ class Recipe(_Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     augment: bool | Literal["auto"] = "auto"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_of_the_backbone(cls, given: Any) -> Any:
+        is_dinov2 = isinstance(given, dict) and str(given.get("backbone")).startswith("dinov2")
+        return _DINOV2_DEFAULTS | given if is_dinov2 else given
 
     @field_validator("tuples", "proxies", "learners", "dense_sampling", mode="before")
     @classmethod
@@ -132,7 +140,9 @@ class Recipe(_Section):
         if self.backbone not in BACKBONES:
             raise ValueError(f"backbone {self.backbone!r} is none of {', '.join(BACKBONES)}")
         if self.trained_blocks > self.depth:
-            raise ValueError(f"trained_blocks is above the depth of {self.depth}")
+            raise ValueError(
+                f"trained_blocks is {self.trained_blocks}, above the depth of {self.depth}"
+            )
         if not (self.tuples or self.proxies or self.learners or self.dense_sampling):
             raise ValueError("tuples, proxies, learners and dense_sampling are all off")
         if self.learners and self.dense_sampling and not self.tuples:

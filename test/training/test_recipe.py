@@ -19,6 +19,11 @@ def test_the_shipped_recipes_differ_and_one_is_the_default():
     assert Recipe() in recipes
 
 
+def test_dinov2_keeps_all_its_blocks_unless_the_recipe_says_otherwise(load):
+    assert load_recipe("tcl", backbone="dinov2_small").depth == 12 > load_recipe("tcl").depth
+    assert load("depth: 9", backbone="dinov2_small").depth == 9
+
+
 def test_a_file_from_windows_reads_as_a_clean_one(load):
     recipe = load(
         "\ufefflearning_rate: 3e-5\r\nlearners: yes\r\nseed: 010\r\n", backbone="deit_tiny"
