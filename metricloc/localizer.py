@@ -29,6 +29,7 @@ from metricloc.tracking.evidence import Evidence
 from metricloc.tracking.filter import SequenceFilter, Sighting, single_frame
 from metricloc.tracking.verdict import best_first
 
+_ON_TRACK = 0.85  # probability of being where the filter foresees
 _MOST_CAMERAS = 64  # more come from a driver that counts frames in its frame id
 
 
@@ -125,7 +126,9 @@ class Localizer:
         log.stage("rerank", shortlist.rows)
 
         if self._preset.verified:
-            shortlist = search.verify(view, shortlist, self._preset.verified, predicted.rows)
+            on_track = predicted.on_map > _ON_TRACK
+            count = self._preset.verified_on_track if on_track else self._preset.verified
+            shortlist = search.verify(view, shortlist, count, predicted.rows)
         steps = self.map.route.steps(shortlist.rows, shortlist.rows)
         log_odds = self._evidence.log_odds(shortlist, steps)
         mass = single_frame(self.map, shortlist.rows, log_odds)

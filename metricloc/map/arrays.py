@@ -28,6 +28,11 @@ def gather(array: NDArray[Any], rows: NDArray[np.intp]) -> NDArray[Any]:
     return found
 
 
+def spread(total: int, most: int) -> NDArray[np.intp]:
+    """Up to `most` rows, evenly from the first to the last."""
+    return np.linspace(0, total - 1, min(total, most)).round().astype(np.intp)
+
+
 class Arrays:
     def __init__(self, locate: Callable[[str], Path], earlier: Arrays | None = None) -> None:
         """`locate` gives the path of a file name, having checked it if the map is not our own.

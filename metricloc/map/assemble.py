@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from metricloc.map import route
-from metricloc.map.arrays import Arrays
+from metricloc.map.arrays import Arrays, spread
 from metricloc.map.calibrate import calibrate, link_passes
 from metricloc.map.motion import Motion
 from metricloc.map.reader import Map
@@ -66,12 +66,12 @@ def assemble(
     arrays.save(Motion.fit(search, table))
     search.route = link_passes(search, table["recording"], base.route if base else None)
     arrays.save(search.route)
-    arrays.save(calibrate(search, progress, base.calibration if base else None))
+    arrays.save(calibrate(search, progress))
     return spacing
 
 
 def _sample_patches(parts: Sequence[Part], total: int) -> Floats:
-    rows = _spread(total, _SAMPLED_PLACES)
+    rows = spread(total, _SAMPLED_PLACES)
     random = np.random.default_rng(1)
     sample, first = [], 0
     for part in parts:
@@ -100,13 +100,9 @@ def _write_parts(
 
 def _fit_pooling(patches: Packed, whitened_sample: Floats) -> Pooling:
     words = Pooling.fit_words(whitened_sample)
-    sample = _batches(patches, _spread(len(patches), _PLACE_SAMPLE))
+    sample = _batches(patches, spread(len(patches), _PLACE_SAMPLE))
     return Pooling.fit(words, np.concatenate([vlad(batch, words) for batch in sample]))
 
 
 def _batches(patches: Packed, rows: Rows) -> Iterator[Floats]:
     return (unpack(patches[rows[at : at + _BATCH]]) for at in range(0, len(rows), _BATCH))
-
-
-def _spread(total: int, most: int) -> Rows:
-    return np.linspace(0, total - 1, min(total, most)).round().astype(np.intp)

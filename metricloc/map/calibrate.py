@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from metricloc.map.arrays import spread
 from metricloc.map.route import ELSEWHERE, SAME_PLACE, Doubles, Route
 from metricloc.map.search import Search, Shortlist
 from metricloc.matching.presets import PRESETS
@@ -15,6 +16,7 @@ from metricloc.matching.units import Floats
 
 _PRESET = PRESETS["default"]
 _DEPTH = 4 * _PRESET.shortlist  # retrieved, as the place's own neighbours come first
+_SAMPLE = 600  # places
 _FEW = 8  # a place with no more distant ones than this says too little about look-alikes
 # Without poses, a second pass over a route and a look-alike differ only in how long they last.
 _SECOND_PASS = 15.0  # steps for which both must run side by side
@@ -25,25 +27,18 @@ _TRAIL = 2 * ELSEWHERE  # the steps just behind a place resemble it too, and als
 @dataclass(frozen=True)
 class Calibration:
     shares: Floats  # (N,): see `Route.shares`
-    lookalikes: Floats  # (N,): the most votes of a distant place; NaN where there are too few
+    lookalikes: Floats  # for a sample of places, the most votes of a distant one
 
 
-def calibrate(search: Search, progress: bool, known: Calibration | None = None) -> Calibration:
-    """Each place queries the map with its own surroundings left out, as a place off it would.
-
-    The first places keep what is `known` of them.
-    """
-    lookalikes = np.full(len(search.descriptors), np.nan, np.float32)
-    first = len(known.lookalikes) if known else 0
-    if known:
-        lookalikes[:first] = known.lookalikes
-    for row in tqdm(
-        range(first, len(lookalikes)), "Calibrating", disable=not progress, leave=False
-    ):
+def calibrate(search: Search, progress: bool) -> Calibration:
+    """Places query the map with their own surroundings left out, as a place off it would."""
+    rows = spread(len(search.descriptors), _SAMPLE).tolist()
+    lookalikes = np.zeros(len(rows), np.float32)
+    for at, row in enumerate(tqdm(rows, "Calibrating", disable=not progress, leave=False)):
         distant = _distant(search, row)
         if distant and len(distant.rows) > _FEW:
             verified = search.verify(search.view_of(row), distant, _PRESET.verified)
-            lookalikes[row] = verified.strength.max()
+            lookalikes[at] = verified.strength.max()
     return Calibration(search.route.shares(), lookalikes)
 
 

@@ -97,6 +97,5 @@ class Search:
             urgency[(rows[:, None] == predicted[:_PREDICTED]).any(axis=1)] = 1
         which = np.sort(np.argsort(-urgency, kind="stable")[:count])
         pairs = verify.Pairs.find(view.patches, gather(self.patches, rows[which]))
-        usual = verify.usual_cosines(pairs, distant[which])
-        votes = verify.votes(pairs, usual, self.grid)
+        votes = verify.votes(pairs, distant[which], self.grid)
         return replace(shortlist[which], votes=votes, pairs=pairs)

@@ -11,9 +11,16 @@ from numpy.typing import NDArray
 from metricloc.matching.units import Floats, Packed, unpack
 
 _MUTUAL = 0.06  # a pair's weight falls by e for each such step that a rival is closer to its twin
-_CHANCE = 0.45  # cosine of a patch to its twin in an unrelated picture, for want of examples
-# Parallax and driving forward scatter shifts sideways, so a vote is wide. Shares of the picture:
-_VOTE_WIDTH, _VOTE_HEIGHT = 0.25, 0.11
+# A patch's cosine to its twin in an unrelated picture, and the examples that this guess is worth:
+_CHANCE, _CHANCE_SPREAD, _PRIOR = 0.45, 0.12, 2
+_NEAR = 0.5  # of an example of a wrong place, that one near the favourite counts for
+# A patch's vector holds some of its position, so any two pictures agree a little with no shift.
+_SAME_SPOT, _SPOT = 0.05, 0.1
+_TRAFFIC = 0.4  # by which the top row outweighs the lowest, where things come and go
+_SHIFTED = 0.3  # bonus of the largest shift, which leaves fewer patches in both pictures
+# In shares of the picture. Parallax and driving forward scatter the shifts, so a vote is wide.
+_MOST_ACROSS, _MOST_DOWN = 0.45, 0.3
+_VOTE_WIDTH, _VOTE_HEIGHT = 0.16, 0.14
 
 
 @dataclass(frozen=True)
@@ -38,26 +45,29 @@ class Pairs:
         return cls(twins, cosines, np.exp((cosines - table.max(axis=0)[place, twins]) / _MUTUAL))
 
 
-def usual_cosines(pairs: Pairs, distant: NDArray[np.bool_]) -> Floats:
-    """(P,): how good a twin each patch finds in a wrong place.
-
-    Places that are not `distant` from the favourite may be right, and so count for less.
-    """
-    weights = np.where(distant, 1, 0.25).astype(np.float32)
-    return (weights @ pairs.cosines + 2 * _CHANCE) / (weights.sum() + np.float32(2))
-
-
-def votes(pairs: Pairs, usual: Floats, grid: tuple[int, int]) -> Floats:
+def votes(pairs: Pairs, distant: NDArray[np.bool_], grid: tuple[int, int]) -> Floats:
     """(K,): the weight of the pairs that agree on one shift, per 100 patches.
 
-    A pair weighs what its cosine exceeds `usual` (P,), the cosine that this patch finds in any
-    place. Sky, road and ceiling tiles find a twin everywhere, and so count for nothing.
+    `distant` (K,) marks the places that lie far from the favourite.
     """
-    weights = np.maximum(pairs.cosines - usual, 0) * pairs.mutual
-    down, across = _ballots(*grid)
-    cells = np.arange(pairs.twins.shape[1]) * pairs.twins.shape[1] + pairs.twins
-    tally = np.swapaxes(down.take(cells, 0) * weights[..., None], 1, 2) @ across.take(cells, 0)
-    return tally.max(axis=(1, 2)) * np.float32(100 / pairs.twins.shape[1])
+    patches, ballots = pairs.twins.shape[1], _Ballots.of(*grid)
+    cells = np.arange(patches) * patches + pairs.twins
+    weights = _surprise(pairs.cosines - ballots.head_start.take(cells), distant) * pairs.mutual
+    down, across = ballots.down.take(cells, 0), ballots.across.take(cells, 0)
+    tally = np.swapaxes(down * weights[..., None], 1, 2) @ across
+    return tally.max(axis=(1, 2)) * np.float32(100 / patches)
+
+
+def _surprise(cosines: Floats, distant: NDArray[np.bool_]) -> Floats:
+    """(K, P): how much better each patch's twin is than those that it finds in wrong places.
+
+    Sky, road and ceiling tiles find a twin everywhere, and so count for nothing.
+    """
+    wrong = np.where(distant, 1, _NEAR).astype(np.float32)
+    count = wrong.sum() + np.float32(_PRIOR)
+    excess = cosines - (wrong @ cosines + _PRIOR * _CHANCE) / count
+    spread = np.sqrt((wrong @ excess**2 + _PRIOR * _CHANCE_SPREAD**2) / count)
+    return np.maximum(excess, 0) * (_CHANCE_SPREAD / spread)
 
 
 def flow(pairs: Pairs, grid: tuple[int, int]) -> Floats:
@@ -87,11 +97,27 @@ def centres(rows: int, cols: int) -> Floats:
     return np.column_stack([(x + 0.5) / cols - 0.5, (y + 0.5) / rows - 0.5]).astype(np.float32)
 
 
-@cache
-def _ballots(rows: int, cols: int) -> tuple[Floats, Floats]:
-    """(P * P, 7) twice: how each pair of patches supports each vertical and horizontal shift."""
-    points = centres(rows, cols)
-    dx, dy = (points[None] - points[:, None]).reshape(-1, 2).T[..., None]
-    options = np.linspace(-1, 1, 7, dtype=np.float32)
-    down = np.exp(-0.5 * ((dy - 0.27 * options) / _VOTE_HEIGHT) ** 2)
-    return down, np.exp(-0.5 * ((dx - 0.45 * options) / _VOTE_WIDTH) ** 2)
+@dataclass(frozen=True)
+class _Ballots:
+    """What each of the P * P pairs of patches means for the vote."""
+
+    down: Floats  # (P * P, 7): its support for each vertical shift
+    across: Floats  # (P * P, 7): and for each horizontal one
+    head_start: Floats  # (P * P,): the cosine that it owes to its two positions alone
+
+    @classmethod
+    @cache
+    def of(cls, rows: int, cols: int) -> _Ballots:
+        points = centres(rows, cols)
+        dx, dy = (points[None] - points[:, None]).reshape(-1, 2).T[..., None]
+        heights = np.repeat(points[:, 1], len(points))[:, None]
+        shifts = np.linspace(-1, 1, 7, dtype=np.float32)
+        bonus = 1 + _SHIFTED * np.abs(shifts)
+        down = _bell(dy - _MOST_DOWN * shifts, _VOTE_HEIGHT) * bonus * (1 - _TRAFFIC * heights)
+        across = _bell(dx - _MOST_ACROSS * shifts, _VOTE_WIDTH) * bonus
+        head_start = _SAME_SPOT * _bell(np.hypot(dx, dy)[:, 0], _SPOT)
+        return cls(*(part.astype(np.float32) for part in (down, across, head_start)))
+
+
+def _bell(offsets: Floats, width: float) -> Floats:
+    return np.asarray(np.exp(-0.5 * (offsets / width) ** 2))

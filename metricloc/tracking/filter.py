@@ -14,17 +14,17 @@ from metricloc.matching.units import Floats, Rows
 from metricloc.tracking.belief import PACES, USUAL_PACES, Belief
 from metricloc.tracking.transition import advance
 
+_ENTRY = 0.04  # share of its odds that counts for a place that the frames before did not lead to
 # Frames in a row share their light and their look-alikes, so their odds count by a power below 1.
-_ENTRY, _ENTRY_POWER = 0.06, 0.7  # for a place that the frames before did not lead to
 _FORESEEN_POWER = 0.35
-_RANK_POWER = 0.15  # of a foreseen place's odds against the frame's best
+_RANK_POWER = 0.25  # of a foreseen place's odds against the frame's best
 # A look-alike draws frame after frame to one place, and only the true route moves on with them.
 _GAINS = np.where(PACES == 0, 1.7, 7.5)
 _DWELL, _FADING = 1.0, 0.9  # views that one place may hold, and what the next view leaves of them
 _LARGE_MAP = 100.0  # steps; in a smaller one, a foreseen place comes up more often by chance
 # Odds that are usual at night mean, on a clear day, that the robot has been carried off.
 _DROP, _DROP_POWER = 4.0, 0.5  # log odds below the track's level that are free, and the rest's cost
-_OUTRIGHT = 0.3  # share of a frame's own odds that counts for a foreseen place in any map
+_OUTRIGHT = 0.1  # share of a frame's own odds that counts for a foreseen place in any map
 _HIDDEN = 0.05  # what is left of a foreseen place that the frame does not show
 
 _KEPT = 12  # places that are followed to the next view
@@ -134,7 +134,7 @@ class SequenceFilter:
         fit *= np.exp(_DROP_POWER * np.minimum(log_odds + _DROP - self._level, 0))
         fit *= np.exp(np.minimum(_DWELL - self._dwell(rows, foreseen.sum(axis=1) * fit), 0))
         weights = foreseen * (fit[:, None] * self._gains + _OUTRIGHT * odds[:, None] + _HIDDEN)
-        entries = _ENTRY * (odds * self._site.calibration.shares[rows]) ** _ENTRY_POWER
+        entries = _ENTRY * odds * self._site.calibration.shares[rows]
         weights += lost * entries[:, None] * USUAL_PACES
         return np.asarray(weights / (lost + weights.sum()))
 
@@ -151,8 +151,7 @@ class SequenceFilter:
     def _shift(self, belief: Belief, sighting: Sighting) -> Doubles:
         """Each place of the belief hands its mass to the neighbours that fit the frame."""
         steps = self._site.route.steps(belief.rows, sighting.rows)
-        fit = np.exp(_FORESEEN_POWER * sighting.log_odds)
-        kernel = nearness(2 * steps) * (steps <= ELSEWHERE) * fit
+        kernel = nearness(2 * steps) * (steps <= ELSEWHERE) * np.exp(sighting.log_odds)
         kernel /= np.maximum(kernel.sum(axis=1, keepdims=True), 1e-300)
         return np.asarray(kernel.T @ belief.paced)
 

@@ -13,8 +13,8 @@ from metricloc.map.route import Doubles
 from metricloc.matching.units import Rows
 from metricloc.tracking.belief import PACES, USUAL_PACES, Belief
 
-_CARRIED = 0.03  # chance that a new view follows from no move along the map
-_KEEPS_PACE = 0.96
+_CARRIED = 0.02  # chance that a new view follows from no move along the map
+_KEEPS_PACE = 0.98
 _SPREADS = 0.5 + 0.21 * np.abs(PACES)  # steps
 _WHEELS = 0.8  # odometry's share of the guess: wheels slip, and a map's poses have errors
 _TURN = math.radians(10)  # that counts as a move

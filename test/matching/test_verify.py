@@ -17,9 +17,9 @@ def picture(wall, left):
     return wall[:, left : left + 14].reshape(-1, 96)
 
 
-def votes(query, places, usual=0.3):
+def votes(query, places):
     pairs = verify.Pairs.find(query, pack(np.stack(places)))
-    return verify.votes(pairs, np.full(len(query), usual, np.float32), GRID)
+    return verify.votes(pairs, np.ones(len(places), bool), GRID)
 
 
 def test_pairs_are_the_nearest_neighbours(wall):
@@ -34,20 +34,16 @@ def test_pairs_are_the_nearest_neighbours(wall):
 def test_only_patches_that_move_alike_vote(wall):
     query = picture(wall, 0)
     shuffled = np.random.default_rng(1).permutation(query)
-    same, shifted, jumbled, other = votes(
-        query, [query, picture(wall, 4), shuffled, picture(wall, 16)]
-    )
-    assert same == pytest.approx(70, abs=0.1)  # every patch, with 1 - 0.3
-    assert shifted == pytest.approx(70 * 10 / 14, rel=0.02)
-    assert jumbled < same / 4
-    assert other < 1
+    places = [query, picture(wall, 4), shuffled, *[picture(wall, 16)] * 20]
+    same, shifted, jumbled, other, *_ = votes(query, places)
+    assert same > shifted > same * 10 / 14  # it shares 10 columns, and the shift earns a bonus
+    assert jumbled < same / 3
+    assert other < same / 100
 
 
 def test_a_patch_that_every_place_has_counts_for_little(wall):
-    places = np.stack([picture(wall, 16)] * 19)
-    pairs = verify.Pairs.find(places[0], pack(places))
-    usual = verify.usual_cosines(pairs, np.ones(19, bool))
-    assert verify.votes(pairs, usual, GRID).max() < 6
+    query, other = picture(wall, 0), picture(wall, 16)
+    assert votes(query, [query] * 24).max() < votes(query, [query, *[other] * 23]).max() / 5
 
 
 def test_flow_is_the_shift_whatever_the_patches_without_a_twin_do(wall):
