@@ -8,10 +8,11 @@ from contextlib import suppress
 
 from rclpy.utilities import remove_ros_args
 
-from metricloc import open_source
+from metricloc import Map, open_source
 from metricloc.cli.arguments import Parser
 from metricloc.cli.output import shows_progress, tell
 from metricloc.demo.prepare import prepare_demo
+from metricloc.evaluation import GroundTruth
 from metricloc_ros.context import ros_context
 from metricloc_ros.msg import PlaceMatch
 from metricloc_ros.player import Player
@@ -21,22 +22,32 @@ def main() -> None:
     parser = Parser(prog="demo", description=__doc__)
     parser.add_argument("--loop", action="store_true", help="drive again and again, until Ctrl-C")
     args = parser.parse_args(remove_ros_args(sys.argv)[1:])
-    statuses: Counter[str] = Counter()
+    outcomes: Counter[str] = Counter()
 
-    def show(match: PlaceMatch, age_ms: float) -> None:
-        statuses[match.status] += 1
-        print(f"/place_match  {_line(match)}  {age_ms:3.0f} ms", flush=True)
+    def show(match: PlaceMatch, number: int, age_ms: float) -> None:
+        frame = frames[number]
+        outcome = _outcome(match, truth.right_places(number, frame.name, frame.pose) or [])
+        outcomes[outcome] += 1
+        print(f"/place_match  {_line(match)}  {age_ms:3.0f} ms  {outcome}", flush=True)
 
     with suppress(KeyboardInterrupt), ros_context():
         tell("A synthetic site, mapped at noon and driven again at dusk with a detour off the map.")
-        tell("The first run fetches the model, renders both drives and builds the map.")
+        tell("Fetching the model, rendering both drives and building the map, unless done before.")
         demo = prepare_demo(progress=shows_progress())
-        player = Player(open_source(demo.query_bag))
+        truth = GroundTruth(Map.open(demo.map), open_source(demo.query_bag))
+        frames, player = list(truth.source), Player(truth.source)
         player.connect(demo.map)
         player.play(show, rate=1.0, live=True)
         while args.loop:
             player.play(show, rate=1.0, live=True)
-    tell(", ".join(f"{count} {status}" for status, count in statuses.most_common()))
+    tell(", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()))
+
+
+def _outcome(match: PlaceMatch, right: list[int]) -> str:
+    """What the drive's true poses say of an answer."""
+    if match.status == PlaceMatch.MATCH:
+        return "right" if match.place_id in right else "wrong"
+    return "unsure" if right else "off the map"
 
 
 def _line(match: PlaceMatch) -> str:

@@ -34,6 +34,9 @@ from metricloc_ros.msg import PlaceMatch
 _PATIENCE_S = 60.0  # for the node to appear, and for an answer
 _SLICE_S = 0.1  # Python handles Ctrl-C only between two waits
 
+Listener = Callable[[PlaceMatch, int, float], None]
+"""Takes an answer, its frame's number, and the milliseconds since that was published."""
+
 
 class Player(Node):
     """`source` is the bag as `eval` reads it, so the node gets the same stamps and odometry."""
@@ -45,8 +48,8 @@ class Player(Node):
         self._frames = [(frame.stamp_ns or 0, frame.odometry) for frame in source]
         self._images = self.create_publisher(IMAGE_TYPES[self._camera.type], "~/image", 10)
         self._odometry = self.create_publisher(Odometry, "~/odom", 10)
-        self._sent: dict[int, float] = {}  # stamp -> time.monotonic(), until it is answered
-        self._on_answer: Callable[[PlaceMatch, float], None] = lambda *_: None
+        self._sent: dict[int, tuple[int, float]] = {}  # by stamp: the frame's number, and when
+        self._on_answer: Listener = lambda *_: None
         self.create_subscription(PlaceMatch, "place_match", self._hear, 100)
         self._spinner = SingleThreadedExecutor()
         self._spinner.add_node(self)
@@ -73,12 +76,9 @@ class Player(Node):
         for publisher in (self._images, self._odometry) if moves else (self._images,):
             self._expect(publisher.get_subscription_count, f"listen to {publisher.topic_name}")
 
-    def play(
-        self, on_answer: Callable[[PlaceMatch, float], None], rate: float, *, live: bool = False
-    ) -> None:
-        """`on_answer` also gets the milliseconds since its image was published.
+    def play(self, on_answer: Listener, rate: float, *, live: bool = False) -> None:
+        """`rate` 1 is the bag's own pace. At 0, each frame waits for the last one's answer.
 
-        `rate` 1 is the bag's own pace. At 0, each frame waits for the last one's answer.
         `live` moves the stamps to the present.
         """
         self._call(Trigger, "reset")
@@ -102,7 +102,7 @@ class Player(Node):
             if rate:
                 due = start + (message.time_ns - first_ns) / 1e9 / rate
                 self._wait(lambda: False, due - time.monotonic())
-            self._sent[last] = time.monotonic()
+            self._sent[last] = number, time.monotonic()
             self._images.publish(data)
             if not rate:
                 self._expect(lambda: not self._sent, "answer")
@@ -125,7 +125,7 @@ class Player(Node):
 
     def _hear(self, match: PlaceMatch) -> None:
         if (sent := self._sent.pop(stamp_ns(match.header), None)) is not None:
-            self._on_answer(match, (time.monotonic() - sent) * 1e3)
+            self._on_answer(match, sent[0], (time.monotonic() - sent[1]) * 1e3)
 
     def _call(self, kind: Any, name: str, **request: Any) -> Any:
         client = self.create_client(kind, f"vpr/{name}")

@@ -109,7 +109,7 @@ def _unfit(match: PlaceMatch, global_frame: str) -> str | None:
     if match.coordinate_frame != global_frame:
         return f"the map's poses are in {match.coordinate_frame}, not in {global_frame}"
     if not match.has_pose:
-        return f"place {match.place_id} has no pose for the camera ({match.reason})"
+        return f"place {match.place_id} has no pose for the camera. The answer says: {match.reason}"
     if not match.has_heading:
         return "the match has no heading: the map holds none, or places that face apart both fit"
     return None

@@ -11,6 +11,7 @@ from rclpy.utilities import remove_ros_args
 
 from metricloc import Map, open_source
 from metricloc.cli import arguments, evaluate
+from metricloc.cli.output import tell
 from metricloc.evaluation import GroundTruth, Reply, score_replies
 from metricloc_ros.context import ros_context
 from metricloc_ros.msg import PlaceMatch
@@ -24,15 +25,19 @@ def main() -> None:
     truth = GroundTruth(Map.open(args.map), source, args.radius, args.frames, args.pairs)
     replies = []
 
-    def keep(match: PlaceMatch, age_ms: float) -> None:
+    def keep(match: PlaceMatch, _: int, age_ms: float) -> None:
         replies.append(replace(Reply.from_message(match), age_ms=age_ms))
 
-    with ros_context():
-        player = Player(source, args.topic)
-        player.connect(args.map)
-        player.play(keep, args.rate)
-        player.disconnect()
-    evaluate.present(score_replies(truth, replies), args)
+    try:
+        with ros_context():
+            player = Player(source, args.topic)
+            player.connect(args.map)
+            player.play(keep, args.rate)
+            player.disconnect()
+    except KeyboardInterrupt:  # `ros2 launch` reports any exit code but 0 as a crash
+        tell("Interrupted: nothing was scored.")
+    else:
+        evaluate.present(score_replies(truth, replies), args)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -11,10 +10,11 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 @pytest.fixture(scope="session")
 def data():
     """The folder of real images with ground truth, which is not part of the repository."""
-    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip(f"no real images at {folder}")
-    return folder
+    from benchmarks.trials import DATA
+
+    if not DATA.is_dir():
+        pytest.skip(f"no real images at {DATA}")
+    return DATA
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import re
 from typing import TYPE_CHECKING, Any
 
 from metricloc.cli.arguments import add_command, add_map, path
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     else:
         info = map.info()
         lists = [key for key, v in info.items() if v and isinstance(v, list) and type(v[0]) is dict]
-        rows = [(key.replace("_", " "), _text(info[key])) for key in info if key not in lists]
+        rows = [(_title(key), _text(info[key])) for key in info if key not in lists]
         print(aligned([("Map", ""), *rows]), *(_table(info[k], k) for k in lists), sep="\n\n")
 
 
@@ -64,9 +65,13 @@ def _place(place: Place) -> dict[str, Any]:
 
 
 def _table(records: list[dict[str, Any]], title: str = "") -> str:
-    first, *others = (key.replace("_", " ") for key in records[0])
+    first, *others = map(_title, records[0])
     rows = ([_text(value) for value in record.values()] for record in records)
     return aligned([(title.capitalize() or first, *others), *rows])
+
+
+def _title(key: str) -> str:
+    return re.sub(r" mb$", " (MB)", re.sub(r" m$", " (m)", key.replace("_", " ")))
 
 
 def _text(value: Any) -> str:

@@ -131,6 +131,7 @@ class Map:
     def info(self) -> dict[str, Any]:
         manifest = self.manifest
         counts = np.bincount(self.table["recording"]).tolist()
+        _, firsts = np.unique(self.table["camera"], return_index=True)
         model = sum(n for name, (n, _) in manifest.files.items() if name.startswith(manifest.model))
         return {
             "path": str(self.path),
@@ -140,6 +141,7 @@ class Map:
             "model": self.model_name,
             "model_identity": manifest.model_identity,
             "coordinate_frame": self.coordinate_frame,
+            "cameras": [name for row in firsts if (name := self.place_at(row).camera)],
             "spacing_m": self.spacing,
             "radius_m": self.radius,
             "thumbnails": manifest.thumbnails,

@@ -48,7 +48,7 @@ def compose(
         try:
             located = estimate_pose(site, shortlist[near], mass[near], frame.camera)
         except UnknownMountError as error:
-            reason += f"; {error}"
+            reason += f"; no pose, as {error}"
     return Answer(
         frame.name,
         frame.stamp_ns,

@@ -87,6 +87,6 @@ def _remount(site: Map, row: int, camera: str) -> Pose | None:
     mounts = [pose_from(numbers) if numbers else None for numbers in (then, now)]
     if mounts[0] is None or mounts[1] is None:
         raise UnknownMountError(
-            f"no pose, as the map does not know how {camera} is mounted against {place.camera}"
+            f"the map does not know how the camera {camera!r} is mounted against {place.camera!r}"
         )
     return mounts[0] @ mounts[1].inverse()

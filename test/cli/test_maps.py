@@ -5,6 +5,7 @@ import cv2
 import pytest
 
 from metricloc import Map
+from metricloc.demo.record import CAMERA_FRAME
 
 
 def labels(path):
@@ -26,6 +27,11 @@ def test_build_counts_an_unreadable_image_and_mentions_thumbnails(cli, photos, t
     assert "thumbnail" not in cli(*again, "--overwrite").err
     assert Map.open(tmp_path / "map").thumbnail(0) is None
     assert "no poses" in cli("map", "info", tmp_path / "map", "--plot", tmp_path / "a.png").err
+
+
+def test_info_names_the_camera(cli, site_map):
+    assert json.loads(cli("map", "info", site_map, "--json").out)["cameras"] == [CAMERA_FRAME]
+    assert CAMERA_FRAME in cli("map", "info", site_map).out
 
 
 def test_a_map_never_replaces_its_own_source(refused, photos, own_map):

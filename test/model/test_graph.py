@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from onnx import numpy_helper
 
 from metricloc.matching.units import unit
 from metricloc.model import graph
@@ -54,6 +55,14 @@ def test_int8_is_close_to_fp32_and_alike_in_any_batch(exact, pictures):
     together = encoder.encode(batch).patches
     assert encoder.precision == "int8" and agreement(together, patches) > 0.96
     assert np.array_equal(encoder.encode(batch[1:2]).patches[0], together[1])
+
+
+def test_narrow_weights_use_all_8_bits_yet_no_two_products_overflow_16():
+    built = graph.build_graph(load_model("deit_tiny"), "int8", narrow=True).graph
+    arrays = map(numpy_helper.to_array, built.initializer)
+    matrices = [array.astype(int) for array in arrays if array.dtype == np.int8]
+    assert max(np.abs(weights).max() for weights in matrices) == 127
+    assert max(np.abs(weights[::2] + weights[1::2]).max() for weights in matrices) * 255 < 2**15
 
 
 def test_the_gpus_fp16_graph_is_close_to_fp32_on_the_cpu(exact, pictures):

@@ -55,6 +55,14 @@ def test_the_demo_prints_the_answers_until_ctrl_c(new_robot, site, site_map, tmp
         shutil.copytree(made, folder / name)
     new_robot.start("demo", "--loop")
     new_robot.start("vpr", autostart=False)
-    new_robot.wait(lambda: len(re.findall(r"match +[\d.]+ +place", new_robot.log("out"))) >= 3)
+    new_robot.wait(lambda: len(re.findall(r"match .* place .* right", new_robot.log("out"))) >= 3)
     assert new_robot.interrupt() == 0
     assert "synthetic" in new_robot.log() and "Traceback" not in new_robot.log()
+
+
+def test_ctrl_c_ends_a_replay_cleanly_and_without_scores(new_robot, site, site_map):
+    new_robot.start("replay", site_map, site.query_bag, "--rate=0.1")
+    new_robot.start("vpr", autostart=False)
+    new_robot.wait(lambda: new_robot.matches)
+    assert new_robot.interrupt() == 0
+    assert "nothing was scored" in new_robot.log() and not new_robot.log("out")

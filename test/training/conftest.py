@@ -47,7 +47,7 @@ def tiny_recipe():
     """Makes recipes whose steps take milliseconds."""
     from metricloc_training.recipe import load_recipe
 
-    base = {"backbone": "deit_tiny", "depth": 2, "trained_blocks": 1, "batch": 8, "proxies": False}
+    base = {"backbone": "deit_tiny", "depth": 2, "trained_blocks": 1, "batch": 8}
     base |= {"epochs": 2, "epoch_steps": 2, "device": "cpu", "precision": "fp32"}
     return lambda **changes: load_recipe(None, **base | changes)
 
