@@ -17,8 +17,8 @@ def row(name: str, site: Map, queries: Source) -> list[object]:
         f"{site.radius:g} m",
         f"{figures['accepted']} of {figures['queries']}",
         figures["accepted_wrong"],
-        f"{error['position_m']['median']:.2f} m",
-        f"{error['keyframe_position_m']['median']:.2f} m",
+        f"{error['position_m']['median']:#.3g} m",
+        f"{error['keyframe_position_m']['median']:#.3g} m",
         f"{error['rotation_deg']['median']:.1f}°",
         f"{error['within_95_ellipse']:.0%}",
     ]

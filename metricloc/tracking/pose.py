@@ -14,7 +14,7 @@ from metricloc.map.search import Shortlist
 from metricloc.map.table import pose_from
 from metricloc.matching import verify
 
-KEYFRAMES = 6
+KEYFRAMES = 3
 _FLOW_TRUST = 0.5  # for translation: other light and another lane also move the picture
 # What a map cannot teach: a new drive is in another lane, and turned another way.
 _POSITION_FLOOR = 0.8  # steps
