@@ -140,7 +140,7 @@ class Localizer:
                 shortlist.rows, log_odds, view.patches, frame.camera, frame.odometry
             )
             mass = self._filter.update(predicted, sighting)
-        answer = compose(self.map, frame, shortlist, log_odds, mass, steps)
+        answer = compose(self.map, frame, view.patches, shortlist, log_odds, mass, steps)
         log.finish("track" if self.sequence else "", answer)
         return replace(answer, rankings=log.rankings, timings_ms=log.ms)
 

@@ -16,7 +16,6 @@ from scipy.spatial.transform import Rotation
 from metricloc.map.route import Doubles
 from metricloc.map.search import Search
 from metricloc.map.table import Table
-from metricloc.matching import verify
 from metricloc.matching.units import Rows, unpack
 
 _SAMPLE = 300  # places of each camera
@@ -81,8 +80,8 @@ def _examples(
     if not len(near):
         return None
     near = np.random.default_rng(row).permutation(near)[:_PARTNERS]
-    pairs = verify.Pairs.find(unpack(search.patches[row]), search.patches[near])
+    flows = search.flow(unpack(search.patches[row]), near)
     back = Rotation.from_quat(poses[near, 3:]).inv()
     moves = back.apply(poses[row, :3] - poses[near, :3]) / search.route.strides[near, None]
     turns = (back * Rotation.from_quat(poses[row, 3:])).as_rotvec()
-    return verify.flow(pairs, search.grid).astype(np.float64), np.hstack([moves, turns])
+    return flows.astype(np.float64), np.hstack([moves, turns])

@@ -28,7 +28,6 @@ class Shortlist:
     similarity: Floats
     distance: Floats | None = None  # DTW
     votes: Floats | None = None
-    pairs: verify.Pairs | None = None
 
     @property
     def reranked(self) -> Floats:
@@ -88,7 +87,7 @@ class Search:
     def verify(
         self, view: View, shortlist: Shortlist, count: int, predicted: Rows | None = None
     ) -> Shortlist:
-        """`count` places of a re-ranked shortlist, in its order, with their votes and pairs."""
+        """`count` places of a re-ranked shortlist, in its order, with their votes."""
         rows = shortlist.rows
         distant = self.route.elsewhere(rows[0], rows)
         urgency = -np.arange(len(rows))
@@ -96,6 +95,10 @@ class Search:
         if predicted is not None:
             urgency[(rows[:, None] == predicted[:_PREDICTED]).any(axis=1)] = 1
         which = np.sort(np.argsort(-urgency, kind="stable")[:count])
-        pairs = verify.Pairs.find(view.patches, gather(self.patches, rows[which]))
+        pairs = verify.Pairs.of(verify.compare(view.patches, gather(self.patches, rows[which])))
         votes = verify.votes(pairs, distant[which], self.grid)
-        return replace(shortlist[which], votes=votes, pairs=pairs)
+        return replace(shortlist[which], votes=votes)
+
+    def flow(self, patches: Floats, rows: Rows) -> Floats:
+        """(len(rows), 6): see `verify.flow`."""
+        return verify.flow(patches, gather(self.patches, rows), self.grid)

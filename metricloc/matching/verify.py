@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from metricloc.matching.units import Floats, Packed, unpack
 
 _MUTUAL = 0.06  # a pair's weight falls by e for each such step that a rival is closer to its twin
+_BETWEEN = 0.25  # and a neighbour's pull on a twin, for each such step that it is less alike
 # A patch's cosine to its twin in an unrelated picture, and the examples that this guess is worth:
 _CHANCE, _CHANCE_SPREAD, _PRIOR = 0.45, 0.12, 2
 _NEAR = 0.5  # of an example of a wrong place, that one near the favourite counts for
@@ -31,18 +32,19 @@ class Pairs:
     cosines: Floats  # (K, P)
     mutual: Floats  # (K, P): 1 where the twin has no better partner, else less
 
-    def __getitem__(self, which: NDArray[np.intp]) -> Pairs:
-        return Pairs(self.twins[which], self.cosines[which], self.mutual[which])
-
     @classmethod
-    def find(cls, query: Floats, places: Packed) -> Pairs:
-        """`query` is (P, D) and `places` is (K, P, D)."""
-        count, patches, dimensions = places.shape
-        table = (query @ unpack(places).reshape(-1, dimensions).T).reshape(-1, count, patches)
+    def of(cls, table: Floats) -> Pairs:
+        """`table` is from `compare`."""
         twins = table.argmax(axis=2).T
-        place = np.arange(count)[:, None]
-        cosines = table[np.arange(len(query)), place, twins]
+        place = np.arange(table.shape[1])[:, None]
+        cosines = table[np.arange(len(table)), place, twins]
         return cls(twins, cosines, np.exp((cosines - table.max(axis=0)[place, twins]) / _MUTUAL))
+
+
+def compare(query: Floats, places: Packed) -> Floats:
+    """(P, K, P): the cosines of a frame's patches (P, D) to those of some places (K, P, D)."""
+    count, patches, dimensions = places.shape
+    return (query @ unpack(places).reshape(-1, dimensions).T).reshape(-1, count, patches)
 
 
 def votes(pairs: Pairs, distant: NDArray[np.bool_], grid: tuple[int, int]) -> Floats:
@@ -70,14 +72,17 @@ def _surprise(cosines: Floats, distant: NDArray[np.bool_]) -> Floats:
     return np.maximum(excess, 0) * (_CHANCE_SPREAD / spread)
 
 
-def flow(pairs: Pairs, grid: tuple[int, int]) -> Floats:
+def flow(query: Floats, places: Packed, grid: tuple[int, int]) -> Floats:
     """(K, 6): the affine motion from the frame to each place, in shares of the picture.
 
     Its numbers are the shifts in x and y, then their change along x, then along y.
     """
-    points = centres(*grid)
+    points, table = centres(*grid), compare(query, places)
+    pairs = Pairs.of(table)
+    # A twin lies between patches: towards those of its neighbours that are also alike.
+    pull = np.exp(np.swapaxes(table, 0, 1) / _BETWEEN) * _neighbours(*grid)[pairs.twins]
+    moves = pull @ points / pull.sum(axis=2, keepdims=True) - points
     design = np.column_stack([np.ones(len(points), np.float32), points])
-    moves = points[pairs.twins] - points
     trust = np.maximum(pairs.cosines, 0) ** 2 * pairs.mutual
     misses = np.zeros_like(trust)
     # Each round fits the pairs that the last one explained. The first fit a shift alone, because
@@ -95,6 +100,13 @@ def centres(rows: int, cols: int) -> Floats:
     """(P, 2): each patch's x and y from the picture's middle, in shares of its width and height."""
     y, x = np.divmod(np.arange(rows * cols), cols)
     return np.column_stack([(x + 0.5) / cols - 0.5, (y + 0.5) / rows - 0.5]).astype(np.float32)
+
+
+@cache
+def _neighbours(rows: int, cols: int) -> NDArray[np.bool_]:
+    """(P, P): the 3 x 3 patches around each."""
+    points = centres(rows, cols) * (cols, rows)
+    return np.asarray(np.abs(points[:, None] - points).max(axis=2) < 1.5)
 
 
 @dataclass(frozen=True)

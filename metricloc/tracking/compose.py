@@ -9,7 +9,7 @@ from metricloc.answer import Answer, Candidate, Status
 from metricloc.map.reader import Map
 from metricloc.map.route import SAME_PLACE, Doubles
 from metricloc.map.search import Shortlist
-from metricloc.matching.units import Rows
+from metricloc.matching.units import Floats, Rows
 from metricloc.sources.frame import Frame
 from metricloc.tracking.pose import UnknownMountError, estimate_pose
 from metricloc.tracking.verdict import best_first, judge
@@ -18,7 +18,13 @@ CANDIDATES = 10
 
 
 def compose(
-    site: Map, frame: Frame, shortlist: Shortlist, log_odds: Doubles, mass: Doubles, steps: Doubles
+    site: Map,
+    frame: Frame,
+    patches: Floats,
+    shortlist: Shortlist,
+    log_odds: Doubles,
+    mass: Doubles,
+    steps: Doubles,
 ) -> Answer:
     """`log_odds` and `mass` (K,) and `steps` (K, K) are in the shortlist's order."""
     order = np.arange(len(mass)) if shortlist.votes is None else best_first(mass, steps)
@@ -46,7 +52,7 @@ def compose(
         near = np.flatnonzero(steps[order[0]] <= SAME_PLACE)
         near = near[np.argsort(-mass[near], kind="stable")]
         try:
-            located = estimate_pose(site, shortlist[near], mass[near], frame.camera)
+            located = estimate_pose(site, shortlist.rows[near], mass[near], frame.camera, patches)
         except UnknownMountError as error:
             reason += f"; no pose, as {error}"
     return Answer(

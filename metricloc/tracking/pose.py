@@ -10,9 +10,8 @@ from scipy.spatial.transform import Rotation
 from metricloc.geometry import Pose
 from metricloc.map.reader import Map
 from metricloc.map.route import Doubles
-from metricloc.map.search import Shortlist
 from metricloc.map.table import pose_from
-from metricloc.matching import verify
+from metricloc.matching.units import Floats, Rows
 
 KEYFRAMES = 3
 _FLOW_TRUST = 0.5  # for translation: other light and another lane also move the picture
@@ -29,10 +28,10 @@ class UnknownMountError(Exception):
 
 
 def estimate_pose(
-    site: Map, keyframes: Shortlist, mass: Doubles, camera: str
+    site: Map, keyframes: Rows, mass: Doubles, camera: str, patches: Floats
 ) -> tuple[Pose, Doubles] | None:
     """The base's pose and covariance (6, 6), from posed keyframes of one place, the best first."""
-    places = site.table[keyframes.rows]
+    places = site.table[keyframes]
     poses = places["pose"]
     if np.isnan(poses[0, 0]):
         return None
@@ -45,25 +44,22 @@ def estimate_pose(
     chosen = np.flatnonzero(alike)[:KEYFRAMES]
     keyframes, poses = keyframes[chosen], poses[chosen]
     weights = np.sqrt(mass[chosen]) / np.sqrt(mass[chosen]).sum()
-    remount = _remount(site, int(keyframes.rows[0]), camera)
-    strides = site.route.strides[keyframes.rows]
+    remount = _remount(site, int(keyframes[0]), camera)
+    strides = site.route.strides[keyframes]
     model = np.searchsorted(site.motion.cameras, places["camera"][0])
     errors = site.motion.motion_errors[model]
 
     positions, rotation, turn_variance = poses[:, :3], None, _UNKNOWN_TURN
     if headed:
         rotations = Rotation.from_quat(poses[:, 3:])
-        if keyframes.pairs:
-            flow = verify.flow(keyframes.pairs, site.search.grid)
-            motions = flow @ site.motion.motion_gains[model]
-            trust = _FLOW_TRUST * np.maximum(1 - errors[:3] ** 2, 0)
-            positions = positions + rotations.apply(trust * motions[:, :3]) * strides[:, None]
-            rotations = rotations * Rotation.from_rotvec(motions[:, 3:])
+        motions = site.search.flow(patches, keyframes) @ site.motion.motion_gains[model]
+        trust = _FLOW_TRUST * np.maximum(1 - errors[:3] ** 2, 0)
+        positions = positions + rotations.apply(trust * motions[:, :3]) * strides[:, None]
+        rotations = rotations * Rotation.from_rotvec(motions[:, 3:])
         turns = (rotations[0].inv() * rotations).as_rotvec()
         rotation = rotations[0] * Rotation.from_rotvec(weights @ turns)
         spread = weights @ np.sum((turns - weights @ turns) ** 2, axis=1)
-        floor = _TURN_FLOOR if keyframes.pairs else 4 * _TURN_FLOOR
-        turn_variance = spread + np.max(errors[3:]) ** 2 + floor**2
+        turn_variance = spread + np.max(errors[3:]) ** 2 + _TURN_FLOOR**2
 
     position = weights @ positions
     offsets = positions - position

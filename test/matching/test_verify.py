@@ -18,13 +18,13 @@ def picture(wall, left):
 
 
 def votes(query, places):
-    pairs = verify.Pairs.find(query, pack(np.stack(places)))
+    pairs = verify.Pairs.of(verify.compare(query, pack(np.stack(places))))
     return verify.votes(pairs, np.ones(len(places), bool), GRID)
 
 
 def test_pairs_are_the_nearest_neighbours(wall):
     query, places = picture(wall, 0), np.stack([picture(wall, 3), picture(wall, 16)])
-    pairs = verify.Pairs.find(query, pack(places))
+    pairs = verify.Pairs.of(verify.compare(query, pack(places)))
     for place, twins, cosines in zip(places, pairs.twins, pairs.cosines, strict=True):
         table = query @ place.T
         assert cosines == pytest.approx(table.max(axis=1), abs=0.01)
@@ -47,5 +47,11 @@ def test_a_patch_that_every_place_has_counts_for_little(wall):
 
 
 def test_flow_is_the_shift_whatever_the_patches_without_a_twin_do(wall):
-    pairs = verify.Pairs.find(picture(wall, 4), pack(picture(wall, 0)[None]))
-    assert verify.flow(pairs, GRID)[0] == pytest.approx([4 / 14, 0, 0, 0, 0, 0], abs=0.01)
+    (flow,) = verify.flow(picture(wall, 4), pack(picture(wall, 0)[None]), GRID)
+    assert flow == pytest.approx([4 / 14, 0, 0, 0, 0, 0], abs=0.02)
+
+
+def test_flow_sees_a_shift_of_less_than_a_patch(wall):
+    between = unit(0.6 * picture(wall, 0) + 0.4 * picture(wall, 1))
+    (flow,) = verify.flow(between, pack(picture(wall, 0)[None]), GRID)
+    assert 0.1 / 14 < flow[0] < 0.5 / 14
