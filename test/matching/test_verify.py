@@ -37,7 +37,7 @@ def test_only_patches_that_move_alike_vote(wall):
     places = [query, picture(wall, 4), shuffled, *[picture(wall, 16)] * 20]
     same, shifted, jumbled, other, *_ = votes(query, places)
     assert same > shifted > same * 10 / 14  # it shares 10 columns, and the shift earns a bonus
-    assert jumbled < same / 3
+    assert jumbled < same / 4
     assert other < same / 100
 
 
@@ -48,7 +48,7 @@ def test_a_patch_that_every_place_has_counts_for_little(wall):
 
 def test_flow_is_the_shift_whatever_the_patches_without_a_twin_do(wall):
     (flow,) = verify.flow(picture(wall, 4), pack(picture(wall, 0)[None]), GRID)
-    assert flow == pytest.approx([4 / 14, 0, 0, 0, 0, 0], abs=0.02)
+    assert flow == pytest.approx([4 / 14, 0, 0, 0, 0, 0], abs=0.01)
 
 
 def test_flow_sees_a_shift_of_less_than_a_patch(wall):
