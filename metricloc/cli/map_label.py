@@ -12,7 +12,6 @@ from metricloc.text import printable
 
 if TYPE_CHECKING:
     from metricloc.cli.arguments import Commands
-    from metricloc.evaluation.names import ImageNames
     from metricloc.map.reader import Map
 
 _EXAMPLES = """
@@ -38,23 +37,22 @@ def run(args: argparse.Namespace) -> None:
     `metricloc map info MAP --places` lists the ids.
     """
     from metricloc import Map, label_places
-    from metricloc.evaluation.names import place_names
 
     if (args.place is not None) if args.file else (args.label is None):
         raise MetriclocError("map label takes PLACE and LABEL, or else --file")
     map = Map.open(args.map)
     if args.file:
-        labels = _read(args.file, map, place_names(map))
+        labels = _read(args.file, map)
     elif args.place.isdecimal():
         labels = {_by_id(map, args.place, str(args.map)): args.label}
     else:
-        labels = {_by_image(place_names(map), args.place, str(args.map)): args.label}
+        labels = {_by_image(map, args.place, str(args.map)): args.label}
     label_places(args.map, labels)
     given = sum(label != "" for label in labels.values())
     print(printable(f"{args.map}: {given} labelled, {len(labels) - given} left without a label."))
 
 
-def _read(file: Path, map: Map, names: ImageNames[int]) -> dict[int, str]:
+def _read(file: Path, map: Map) -> dict[int, str]:
     from metricloc.sources.table import read_table
 
     table = read_table(file, ("place_id", "image", "label"))
@@ -65,11 +63,11 @@ def _read(file: Path, map: Map, names: ImageNames[int]) -> dict[int, str]:
         raise MetriclocError(f"{file}: it has no rows")
     labels: dict[int, str] = {}
     for row in table:
-        where = f"{file}, line {row.line}"
+        where = table.where(row)
         if row.get("place_id") or "image" not in row:
             place = _by_id(map, table.numeral(row, "place_id") or "", where)
         else:
-            place = _by_image(names, row["image"], where)
+            place = _by_image(map, row["image"], where)
         if labels.setdefault(place, row["label"]) != row["label"]:
             raise table.error(row, f"place {place} has the label {labels[place]!r} further up")
     return labels
@@ -81,8 +79,8 @@ def _by_id(map: Map, number: str, where: str) -> int:
     return int(float(number))
 
 
-def _by_image(names: ImageNames[int], image: str, where: str) -> int:
-    place = names.find(image, where)
+def _by_image(map: Map, image: str, where: str) -> int:
+    place = map.names.find(image, where)
     if place is None:
         raise MetriclocError(f"{where}: the map has no image {image!r}")
     return place

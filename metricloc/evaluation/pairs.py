@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from metricloc.errors import MetriclocError
-from metricloc.evaluation.names import ImageNames, place_names
+from metricloc.sources.names import ImageNames, belong_to
 from metricloc.sources.table import read_table
 
 if TYPE_CHECKING:
@@ -25,14 +26,13 @@ def read_pairs(path: Path, map: Map, source: Source) -> tuple[dict[str, list[int
     table.require(*_COLUMNS)
     folder = source.path.resolve().name
     queries = ImageNames((folder, frame.name, frame.name) for frame in source)
-    places = place_names(map)
     pairs: dict[str, list[int]] = {}
     unknown: dict[str, list[str]] = {"query": [], "map": []}
-    for row in table:
+    for row in compress(table, belong_to(folder, [row["query"] for row in table])):
         if not row["query"]:
             raise table.error(row, "no query is named")
-        where = f"{path}, line {row.line}"
-        query, place = queries.find(row["query"], where), places.find(row["map"], where)
+        where = table.where(row)
+        query, place = queries.find(row["query"], where), map.names.find(row["map"], where)
         if query is not None and place is not None:
             pairs.setdefault(query, []).append(place)
         elif query is None or row["map"]:

@@ -28,6 +28,7 @@ from metricloc.matching.retrieve import Codes
 from metricloc.model.spec import ModelSpec
 from metricloc.model.weights import DESCRIPTION, WEIGHTS, Model, read_description, saved_model
 from metricloc.sources.frame import Image
+from metricloc.sources.names import ImageNames
 
 __all__ = ["Map", "Place"]
 
@@ -117,6 +118,11 @@ class Map:
 
     def places(self) -> Iterator[Place]:
         return map(self.place_at, range(len(self)))
+
+    @cached_property
+    def names(self) -> ImageNames[int]:
+        """Place ids by their images' names."""
+        return ImageNames((place.recording, place.image, place.id) for place in self.places())
 
     @cached_property
     def jpeg_offsets(self) -> NDArray[np.int64]:

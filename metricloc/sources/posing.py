@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 from metricloc.errors import MetriclocError
 from metricloc.sources.frame import Frame, Source
-from metricloc.sources.listing import IMAGE_SUFFIXES
+from metricloc.sources.names import ImageNames, belong_to
 from metricloc.sources.pose_columns import nanoseconds
 from metricloc.sources.pose_file import PoseFile
 from metricloc.sources.table import read_text
@@ -70,45 +69,23 @@ def _from_rows(file: PoseFile, rows: dict[int, int]) -> Attach:
     return attach
 
 
-def _spellings(name: str) -> tuple[str, str, str]:
-    """A file's name as it is, in any case, and as a spreadsheet leaves it: "0007.jpg" is "7"."""
-    exact = unicodedata.normalize("NFC", name)
-    folded = exact.casefold()
-    stem, dot, suffix = folded.rpartition(".")
-    bare = stem if dot + suffix in IMAGE_SUFFIXES else folded
-    return exact, folded, (bare.lstrip("0") or "0") if bare.isdigit() else bare
-
-
 def _by_name(file: PoseFile, names: Sequence[str], folder: Path, source: Source) -> Attach:
-    table = file.columns.table
-    known: dict[tuple[int, str], list[int]] = defaultdict(list)
-    for number, name in enumerate(names):
-        for key in enumerate(_spellings(name)):
-            known[key].append(number)
-    paths = [file.columns.text(row, "image").replace("\\", "/").split("/") for row in table]
-    # One file may serve several folders that use the same names: day/1.jpg and night/1.jpg.
-    own = folder.resolve().name
-    shared = any(parts[-2:-1] == [own] for parts in paths)
+    table, own = file.columns.table, folder.resolve().name
+    known = ImageNames((own, name, number) for number, name in enumerate(names))
+    typed = [file.columns.text(row, "image") for row in table]
     rows: dict[int, int] = {}
     absent = []
-    for index, (row, parts) in enumerate(zip(table, paths, strict=True)):
-        if shared and parts[-2:-1] not in ([], [own], ["."]):
-            continue
-        if not parts[-1]:
+    for index in compress(range(len(table)), belong_to(own, typed)):
+        row, name = table.rows[index], typed[index]
+        if not name:
             raise table.error(row, "the image's name is empty")
-        keys = enumerate(_spellings(parts[-1]))
-        numbers = next((known[key] for key in keys if key in known), [])
-        if len(numbers) > 1:
-            raise table.error(
-                row, f"{parts[-1]} could be {names[numbers[0]]} or {names[numbers[1]]}"
-            )
-        if not numbers:
-            absent.append(parts[-1])
-        elif file.poses[(first := rows.setdefault(numbers[0], index))] != file.poses[index]:
-            raise table.error(row, f"{parts[-1]} has another pose on line {table.rows[first].line}")
+        if (number := known.find(name, table.where(row))) is None:
+            absent.append(name)
+        elif file.poses[(first := rows.setdefault(number, index))] != file.poses[index]:
+            raise table.error(row, f"{name} has another pose on line {table.rows[first].line}")
     if not rows:
         raise MetriclocError(
-            f"{file.path}: it names no image of {source.path}: it has {paths[0][-1]!r}, "
+            f"{file.path}: it names no image of {source.path}: it has {typed[0]!r}, "
             f"where the first is {names[0] if names else 'missing'!r}"
         )
     if absent and source.path.is_dir():

@@ -60,8 +60,11 @@ class Table:
                 f"{self.path}: no column {' or '.join(missing)}; it has {', '.join(self.columns)}"
             )
 
+    def where(self, row: Row) -> str:
+        return f"{self.path}, line {row.line}"
+
     def error(self, row: Row, cause: str) -> MetriclocError:
-        return MetriclocError(f"{self.path}, line {row.line}: {cause}")
+        return MetriclocError(f"{self.where(row)}: {cause}")
 
     def number(self, row: Row, column: str) -> float | None:
         """The cell as a finite number, or None where it is empty."""

@@ -5,7 +5,6 @@ import pytest
 
 from metricloc import Map, MetriclocError, Pose, build_map, open_source
 from metricloc.evaluation import GroundTruth
-from metricloc.evaluation.names import ImageNames
 
 
 def test_by_distance_the_nearest_place_comes_first(street, walk):
@@ -75,10 +74,7 @@ def test_pairs_that_fit_nothing_are_refused(street, walk, tmp_path, text, cause)
         GroundTruth(street, walk(0), pairs=tmp_path / "pairs.csv")
 
 
-def test_a_name_is_never_guessed():
-    names = ImageNames([("a", "1.jpg", 0), ("b", "1.jpg", 1), ("b", "2.jpg", 2)])
-    assert names.find("b/1.jpg", "") == 1
-    assert names.find("2.jpg", "") == 2
-    assert names.find("a/2.jpg", "") is None
-    with pytest.raises(MetriclocError, match=r"a/1\.jpg or b/1\.jpg"):
-        names.find("1.jpg", "")
+def test_one_pairs_file_serves_several_folders(street, walk, tmp_path):
+    (tmp_path / "pairs.csv").write_text("query,map\ndusk/q0.jpg,1.jpg\nnight/q0.jpg,8.jpg\n")
+    truth = GroundTruth(street, walk(0), pairs=tmp_path / "pairs.csv")
+    assert truth.right_places(0, "q0.jpg", None) == [0]

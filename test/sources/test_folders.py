@@ -109,7 +109,7 @@ def test_one_file_may_serve_several_folders(folder):
     [
         ("image,x,y\nb.jpg,1,2", "names no image"),
         ("image,x,y\na.jpg,1,2\na.jpg,3,4", "line 3: a.jpg has another pose on line 2"),
-        ("image,x,y\na,1,2", "a could be a.jpg or a.png"),
+        ("image,x,y\na,1,2", "'a' could be .*/a.jpg or .*/a.png"),
         ("x,y\n1,2", "1 poses for 2 frames"),
         ("time,x,y\n1,1,2", "the images have no stamps"),
     ],
