@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator, Set
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +21,7 @@ from rclpy.exceptions import InvalidTopicNameException, ParameterException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.validate_topic_name import validate_topic_name
+from ruamel.yaml import YAML, YAMLError
 
 from metricloc.errors import MetriclocError
 from metricloc.matching.presets import PRESETS
@@ -72,9 +76,8 @@ def declare(node: Node, locked: Callable[[str, Any], bool]) -> Settings:
         return SetParametersResult(successful=True)
 
     given = node._parameter_overrides
-    for name in given.keys() - _FIELDS.keys():  # ROS ignores these in silence
-        for meant in difflib.get_close_matches(name, _FIELDS, n=1, cutoff=0.8):
-            node.get_logger().warning(f"There is no parameter {name}. Did you mean {meant}?")
+    for warning in _ignored(given.keys(), node.get_fully_qualified_name()):
+        node.get_logger().warning(warning)
     for name, entry in _FIELDS.items():
         value = _checked(name, given[name].value) if name in given else entry.default
         setattr(settings, name, value)
@@ -85,6 +88,24 @@ def declare(node: Node, locked: Callable[[str, Any], bool]) -> Settings:
             raise MetriclocError(f"parameter {name}: {error}") from error
     node.add_on_set_parameters_callback(on_set)
     return settings
+
+
+def _ignored(given: Set[str], node_name: str) -> Iterator[str]:
+    """What ROS passes over in silence: a misspelt name, and a file that addresses another node."""
+    for name in given - _FIELDS.keys():
+        for meant in difflib.get_close_matches(name, _FIELDS, n=1, cutoff=0.8):
+            yield f"There is no parameter {name}. Did you mean {meant}?"
+    for file in (word for flag, word in pairwise(sys.argv) if flag == "--params-file"):
+        with suppress(OSError, YAMLError):  # ROS has accepted the file, with its own parser
+            sections = [names for names in _sections(YAML(typ="base").load(Path(file))) if names]
+            if sections and not any(names <= given for names in sections):
+                yield f"{file} is ignored: no section of it is for {node_name}. Name it /**"
+
+
+def _sections(tree: Any) -> Iterator[set[str]]:
+    """For each node in a parameter file, which of this node's parameters it sets."""
+    for key, branch in tree.items() if isinstance(tree, dict) else ():
+        yield from [_FIELDS.keys() & branch] if key == "ros__parameters" else _sections(branch)
 
 
 def _descriptor(name: str) -> ParameterDescriptor:
