@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import os
 import platform
+import re
 import shutil
 import statistics
 import subprocess
@@ -30,6 +32,11 @@ metricloc doctor site.map
 _RUNTIMES = ("onnxruntime", "onnxruntime-gpu", "onnxruntime-openvino")
 _LIBRARIES = ("numpy", "scipy", "cv2", "faiss", "onnx", "onnxruntime", "rosbags", "matplotlib")
 _FRAMES = 12
+# The messages' compiled part loads only when it is first used.
+_LOAD_NODE = """
+import metricloc_ros.node, metricloc_ros.msg, rclpy.type_support
+rclpy.type_support.check_for_type_support(metricloc_ros.msg.PlaceMatch)
+"""
 
 
 def register(commands: Commands) -> None:
@@ -55,6 +62,7 @@ def run(args: argparse.Namespace) -> int:
         *_libraries(problems),
         ("runtime package", ", ".join(runtimes) or "-"),
         ("torch", _installed("torch") or "not installed; only `train` needs it"),
+        *_ros(problems),
     ]
     provider = None
     try:
@@ -107,6 +115,35 @@ def _libraries(problems: list[str]) -> Iterator[tuple[str, str]]:
         except ImportError as error:
             problems.append(explain(error))
             yield name, "does not load"
+
+
+def _ros(problems: list[str]) -> Iterator[tuple[str, str]]:
+    """Only the node needs ROS, so what is amiss is a problem only where the node is built."""
+    distribution, failure = os.environ.get("ROS_DISTRO"), _failure_of("import rclpy")
+    if distribution:
+        yield "ROS", f"{distribution}; rclpy {f'does not load ({failure})' if failure else 'loads'}"
+    else:
+        yield "ROS", f"none is sourced{'' if failure else ', but rclpy loads'}"
+    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+    if not any(Path(prefix, "share/metricloc_ros").is_dir() for prefix in prefixes):
+        yield "node", "not in a sourced workspace; only live cameras and replay need it"
+    elif failure := _failure_of(_LOAD_NODE):
+        yield "node", "does not load"
+        problems.append(
+            f"the node does not load ({failure}). It needs the Python that your ROS was built "
+            "for, and the set-up in docs/install.md."
+        )
+    else:
+        yield "node", "loads, with its messages"
+
+
+def _failure_of(code: str) -> str | None:
+    """In a process of its own, which keeps ROS out of this one, and away from any checkout."""
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd="/")
+    if not ended.returncode:
+        return None
+    errors = [line for line in ended.stderr.splitlines() if re.match(r"[\w.]+: ", line)]
+    return errors[-1] if errors else f"Python ended with the code {ended.returncode}"
 
 
 def _gpu() -> str | None:

@@ -33,3 +33,14 @@ def test_doctor_goes_on_past_a_problem(cli, tmp_path):
 def test_runtime_problems(runtimes, gpu, provider, problem):
     found = list(runtime_problems(runtimes, gpu, provider))
     assert [problem in line for line in found] == ([True] if problem else [])
+
+
+def test_only_a_built_node_makes_a_broken_ros_a_problem(cli, photos, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONHOME", str(tmp_path))  # no further Python starts
+    monkeypatch.setenv("ROS_DISTRO", "humble")
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
+    result = cli("doctor", photos.map, "--provider", "cpu")
+    assert result.code == 0
+    assert re.search(r"ROS +humble; rclpy does not load.*\n +node +not in a sourced", result.out)
+    (tmp_path / "share" / "metricloc_ros").mkdir(parents=True)
+    assert "Problem: the node does not load" in cli("doctor", tmp_path / "absent.map").out

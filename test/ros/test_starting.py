@@ -36,7 +36,9 @@ def test_with_no_map_it_stays_up_says_what_to_pass_and_takes_one_later(new_robot
 def test_a_manager_configures_it_from_a_parameter_file(new_robot, site_map, tmp_path, monkeypatch):
     robot = new_robot
     monkeypatch.setenv("HOME", str(tmp_path))
-    robot.start("vpr", "--ros-args", "--params-file", EXAMPLE, autostart=False, max_rte=3)
+    (tmp_path / "other.yaml").write_text("vpr:\n  ros__parameters:\n    preset: pure\n")
+    files = ["--params-file", EXAMPLE, "--params-file", tmp_path / "other.yaml"]
+    robot.start("vpr", "--ros-args", *files, autostart=False, max_rte=3)
     assert robot.state() == "unconfigured"
     assert not robot.transition("configure") and robot.state() == "unconfigured"
     assert str(tmp_path / "maps" / "site.map") in robot.diagnosis("Not configured")[0].message
@@ -46,6 +48,7 @@ def test_a_manager_configures_it_from_a_parameter_file(new_robot, site_map, tmp_
     (rate,) = robot.call("get_parameters", GetParameters, names=["max_rate"]).values
     assert rate.double_value == 5.0
     assert "no parameter max_rte. Did you mean max_rate?" in robot.log()
+    assert "other.yaml is ignored" in robot.log() and robot.log().count("is ignored") == 1
 
 
 def test_ctrl_c_while_it_warms_up_is_clean(new_robot, site_map, tmp_path):
@@ -81,3 +84,7 @@ def test_a_missing_dependency_is_named_with_the_command_that_mends_it(new_robot)
 def test_the_command_line_is_installed_for_ros2_run(new_robot):
     assert new_robot.run(PROGRAMS / "metricloc", "--version").wait(PATIENCE_S) == 0
     assert new_robot.log("out").split() == ["metricloc", __version__]
+
+
+def test_doctor_sees_the_node(cli, tmp_path):
+    assert "loads, with its messages" in cli("doctor", tmp_path / "absent.map").out
