@@ -13,7 +13,7 @@ from std_msgs.msg import Header
 
 from metricloc import answer as answers
 from metricloc.geometry import Pose
-from metricloc.sources.trajectory import checked_pose
+from metricloc.sources.transforms import rigid
 from metricloc_ros.msg import Candidate, PlaceMatch, Stage
 
 
@@ -52,8 +52,7 @@ def write_pose(pose: Pose, message: PoseMessage) -> None:
 
 def read_pose(message: PoseMessage) -> Pose | None:
     """None if it is not finite."""
-    at, turn = message.position, message.orientation
-    return checked_pose((at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w))
+    return rigid(message.position, message.orientation)
 
 
 def to_time(stamp_ns: int) -> Time:

@@ -25,7 +25,7 @@ def main() -> None:
     outcomes: Counter[str] = Counter()
 
     def show(match: PlaceMatch, number: int, age_ms: float) -> None:
-        frame = frames[number]
+        frame = player.frames[number]
         outcome = _outcome(match, truth.right_places(number, frame.name, frame.pose) or [])
         outcomes[outcome] += 1
         print(f"/place_match  {_line(match)}  {age_ms:3.0f} ms  {outcome}", flush=True)
@@ -35,7 +35,7 @@ def main() -> None:
         tell("Fetching the model, rendering both drives and building the map, unless done before.")
         demo = prepare_demo(progress=shows_progress())
         truth = GroundTruth(Map.open(demo.map), open_source(demo.query_bag))
-        frames, player = list(truth.source), Player(truth.source)
+        player = Player(truth.source)
         player.connect(demo.map)
         player.play(show, rate=1.0, live=True)
         while args.loop:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
+from lifecycle_msgs.msg import State
 from lifecycle_msgs.srv import GetState
 from rclpy.node import Node
 from rclpy.task import Future
@@ -17,8 +18,8 @@ from rclpy.task import Future
 _REPEAT_S = 0.5
 
 
-def shake_hands(node: Node, spin: Callable[[], None], seconds: float) -> bool:
-    """Whether `vpr` answered within `seconds`. `spin` runs the executor of `node` for a moment."""
+def shake_hands(node: Node, spin: Callable[[], None], seconds: float) -> State | None:
+    """The state of `vpr`, or None after `seconds`. `spin` runs `node`'s executor for a moment."""
     client = node.create_client(GetState, "vpr/get_state")
     calls: list[Future] = []
     due, end = time.monotonic(), time.monotonic() + seconds
@@ -28,4 +29,4 @@ def shake_hands(node: Node, spin: Callable[[], None], seconds: float) -> bool:
             due = time.monotonic() + _REPEAT_S
         spin()
     node.destroy_client(client)
-    return any(call.done() for call in calls)
+    return next((call.result().current_state for call in calls if call.done()), None)

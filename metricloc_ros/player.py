@@ -8,11 +8,13 @@ from __future__ import annotations
 import struct
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lifecycle_msgs.msg import State, Transition
-from lifecycle_msgs.srv import ChangeState, GetState
+from lifecycle_msgs.srv import ChangeState
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
@@ -25,7 +27,7 @@ from metricloc.geometry import Pose
 from metricloc.sources.bag import open_bag
 from metricloc.sources.cameras import choose_camera
 from metricloc.sources.frame import Source
-from metricloc.sources.messages import stamp_ns
+from metricloc.sources.messages import refuse, stamp_ns
 from metricloc_ros.cameras import IMAGE_TYPES
 from metricloc_ros.convert import to_time, write_pose
 from metricloc_ros.handshake import shake_hands
@@ -45,7 +47,8 @@ class Player(Node):
         super().__init__("player")
         self._bag = open_bag(source.path)
         self._camera = choose_camera(self._bag, topic)
-        self._frames = [(frame.stamp_ns or 0, frame.odometry) for frame in source]
+        unread = partial(refuse, "the player keeps no pictures")  # a bag's would fill the memory
+        self.frames = [replace(frame, load=unread) for frame in source]
         self._images = self.create_publisher(IMAGE_TYPES[self._camera.type], "~/image", 10)
         self._odometry = self.create_publisher(Odometry, "~/odom", 10)
         self._sent: dict[int, tuple[int, float]] = {}  # by stamp: the frame's number, and when
@@ -56,10 +59,10 @@ class Player(Node):
 
     def connect(self, map_path: Path) -> None:
         """Give the map and these topics to a node that runs with autostart off, and activate it."""
-        state = self._call(GetState, "get_state").current_state
+        state = self._meet()
         if state.id != State.PRIMARY_STATE_UNCONFIGURED:
             raise MetriclocError(f"the node vpr is {state.label}: start it with autostart:=false")
-        moves = any(odometry for _, odometry in self._frames)
+        moves = any(frame.odometry for frame in self.frames)
         settings = {
             "map": str(map_path.absolute()),
             "image_topics": [self._images.topic_name],
@@ -83,8 +86,8 @@ class Player(Node):
         """
         self._call(Trigger, "reset")
         self._on_answer = on_answer
-        shift = self.get_clock().now().nanoseconds - self._frames[0][0] if live else 0
-        frames = [(stamp + shift, odometry) for stamp, odometry in self._frames]
+        shift = self.get_clock().now().nanoseconds - (self.frames[0].stamp_ns or 0) if live else 0
+        frames = [((frame.stamp_ns or 0) + shift, frame.odometry) for frame in self.frames]
         self._publish_odometry(*frames[0])
         self._wait(lambda: False, _SLICE_S)
         start, first_ns, last = time.monotonic(), None, None
@@ -129,7 +132,7 @@ class Player(Node):
 
     def _call(self, kind: Any, name: str, **request: Any) -> Any:
         client = self.create_client(kind, f"vpr/{name}")
-        self._expect(client.service_is_ready, "start")
+        self._expect(client.service_is_ready, f"offer {name}")
         self._meet()
         future = client.call_async(kind.Request(**request))
         while not self._wait(future.done, 1.0):  # a TensorRT engine may take minutes to build
@@ -138,9 +141,11 @@ class Player(Node):
         self.destroy_client(client)
         return future.result()
 
-    def _meet(self) -> None:
-        if not shake_hands(self, lambda: self._spinner.spin_once(_SLICE_S), _PATIENCE_S):
+    def _meet(self) -> State:
+        state = shake_hands(self, lambda: self._spinner.spin_once(_SLICE_S), _PATIENCE_S)
+        if state is None:
             raise self._late("answer")
+        return state
 
     def _expect(self, done: Callable[[], Any], what: str) -> None:
         if not self._wait(done, _PATIENCE_S):

@@ -70,11 +70,11 @@ class Network(nn.Module):
         """A copy of the weights that training changes."""
         return {n: p.detach().cpu().clone() for n, p in self.named_parameters() if p.requires_grad}
 
-    def to_model(self, card: dict[str, Any] | None = None) -> Model:
+    def to_model(self) -> Model:
         weights = self.vit.state_dict()
         if self.head:
             weights |= self.head.layers.state_dict(prefix="head.")
-        return Model(self.spec, {n: w.cpu().numpy() for n, w in weights.items()}, card or {})
+        return Model(self.spec, {n: w.cpu().numpy() for n, w in weights.items()})
 
 
 def transformer(spec: ModelSpec, model: Model) -> Any:

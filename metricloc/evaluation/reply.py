@@ -10,7 +10,7 @@ import numpy as np
 
 from metricloc.answer import Answer, Candidate, Status
 from metricloc.geometry import Pose
-from metricloc.sources.messages import frame_id
+from metricloc.sources.messages import frame_id, stamp_ns
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,10 @@ class Reply:
     @classmethod
     def from_message(cls, message: Any) -> Reply:
         """`message` is a metricloc_ros/msg/PlaceMatch, from rclpy or from rosbags."""
-        stamp, posed = message.header.stamp, message.has_pose
+        posed = message.has_pose
         answer = Answer(
             image=message.image,
-            stamp_ns=stamp.sec * 10**9 + stamp.nanosec,
+            stamp_ns=stamp_ns(message.header),
             status=Status(message.status),
             reason=message.reason,
             confidence=message.confidence,
