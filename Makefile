@@ -39,6 +39,8 @@ ifeq ($(ROS),wheels)
 	$(PIP) -r requirements/runtime.txt -r requirements/ros-wheels.txt
 	@# The wheels name the header folders of the machine that built them, which CMake refuses.
 	sed -i 's|"/opt/python/[^"]*"|""|' $(VENV)/share/*/cmake/export_*__rosidl_generator_pyExport.cmake
+	@# colcon warns of a ROS prefix without this file, which the first build then writes.
+	touch $(VENV)/local_setup.sh
 else
 	$(PYTHON) -m venv --system-site-packages $(VENV)
 	$(PIP) -r requirements/runtime.txt
