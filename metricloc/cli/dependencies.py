@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import platform
+import re
 import shlex
 import sys
 import sysconfig
@@ -12,6 +13,7 @@ _EXTRAS = {
     "train": ("torch", "torchvision", "timm", "pytorch_metric_learning", "tensorboard", "pydantic"),
     "cluster": ("dask", "distributed"),
 }
+_OF_ROS = re.compile(r"rclpy|rpyutils|(rosidl|ament)_\w+|\w+_(msgs|srvs|interfaces)")
 
 
 def explain(error: ImportError) -> str:
@@ -22,12 +24,15 @@ def explain(error: ImportError) -> str:
         problem = f"{sys.executable} has no module {module}"
     else:
         problem = f"{sys.executable} cannot load a library ({' '.join(str(error).split())})"
+    if _OF_ROS.fullmatch(module):  # pip has none of these
+        return f"{problem}. Source your ROS 2, and use the Python that it was built for"
     if module == "onnxruntime" and "tegra" in platform.release():
         return (
             f"{problem}. A Jetson needs onnxruntime-gpu; docs/gpu.md names the one for its JetPack"
         )
     extra = next((name for name, modules in _EXTRAS.items() if module in modules), None)
-    return f"{problem}. Run: {pip_command('install', *_requirements(extra))}"
+    run = "Activate your environment, or run" if sys.prefix == sys.base_prefix else "Run"
+    return f"{problem}. {run}: {pip_command('install', *_requirements(extra))}"
 
 
 def pip_command(*arguments: str) -> str:

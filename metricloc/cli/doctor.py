@@ -113,7 +113,8 @@ def _libraries(problems: list[str]) -> Iterator[tuple[str, str]]:
                 module = import_module(name)
             yield name, getattr(module, "__version__", None) or _installed(name) or "loads"
         except ImportError as error:
-            problems.append(explain(error))
+            if not problems:  # one command installs them all
+                problems.append(explain(error))
             yield name, "does not load"
 
 
