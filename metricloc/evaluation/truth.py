@@ -49,6 +49,8 @@ class GroundTruth:
                 raise MetriclocError(f"a tolerance of {frames} frames is negative")
             self._index(np.array([[place.index] for place in map.places()], float), frames)
             self.tolerance = f"the same frame number, +-{frames}"
+            if len(map.recordings) > 1:
+                self.tolerance += f", in any of the map's {len(map.recordings)} recordings"
         elif obstacle:
             raise MetriclocError(obstacle)
         else:
