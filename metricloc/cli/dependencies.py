@@ -13,7 +13,7 @@ _EXTRAS = {
     "train": ("torch", "torchvision", "timm", "pytorch_metric_learning", "tensorboard", "pydantic"),
     "cluster": ("dask", "distributed"),
 }
-_OF_ROS = re.compile(r"rclpy|rpyutils|(rosidl|ament)_\w+|\w+_(msgs|srvs|interfaces)")
+_OF_ROS = re.compile(r"_?rclpy\w*|rpyutils|(rosidl|ament)_\w+|\w+_(msgs|srvs|interfaces)")
 
 
 def explain(error: ImportError) -> str:

@@ -84,7 +84,7 @@ def test_a_missing_part_of_metricloc_is_not_blamed_on_a_dependency():
     assert "metricloc.map" in explain(error) and "pip" not in explain(error)
 
 
-@pytest.mark.parametrize("name", ["rclpy", "rclpy._rclpy_pybind11", "lifecycle_msgs"])
+@pytest.mark.parametrize("name", ["rclpy", "_rclpy_pybind11", "lifecycle_msgs"])
 def test_pip_is_not_offered_for_a_part_of_ros(name):
     advice = explain(ModuleNotFoundError(f"No module named {name!r}", name=name))
     assert "Source your ROS" in advice and "pip" not in advice
