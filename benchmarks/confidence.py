@@ -33,7 +33,7 @@ class Example:
     """One frame's candidates."""
 
     site: str
-    terms: Doubles  # (K, 4)
+    terms: Doubles  # (K, 6)
     offsets: Doubles  # (K,): what the log odds have apart from the terms
     right: NDArray[np.bool_]  # (K,)
 

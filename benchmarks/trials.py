@@ -119,6 +119,8 @@ PARTLY_MAPPED = (
     Trial("every 3rd of night 100-199 / day_right", "gardens", (NIGHT.part(100, 200, 3),), RIGHT),
     Trial("London val, half", "london", (VAL.part(130),), VAL_QUERY),
     Trial("London val, 20 places", "london", (VAL.part(100, 120),), VAL_QUERY),
+    Trial("London val, 10 places", "london", (VAL.part(225, 235),), VAL_QUERY),
+    Trial("London val, 40 places", "london", (VAL.part(25, 65),), VAL_QUERY),
     Trial("office_loop, first half", "office", (LAP_1.part(20),), LAP_2),
     Trial("office_loop, second half", "office", (LAP_1.part(20, 40),), LAP_2),
     Trial("office_loop, 6 places", "office", (LAP_1.part(8, 14),), LAP_2),
@@ -141,6 +143,7 @@ OFF_MAP = (
     Trial("kitchen / floor 11", "kitchen", (KITCHEN,), FLOOR_11),
     Trial("floors 10, 11 / floor 12", "tower", (FLOOR_10, FLOOR_11), FLOOR_12),
     Trial("floors 11, 12 / floor 10", "tower", (FLOOR_11, FLOOR_12), FLOOR_10),
+    Trial("20 of floor 10 / basement", "tower", (FLOOR_10.part(40, 60),), BASEMENT),
     Trial("floors 10, 11 / basement", "tower", (FLOOR_10, FLOOR_11), BASEMENT),
 )
 ALL = (*RECALL, *MORE, *PARTLY_MAPPED, *OFF_MAP)

@@ -59,7 +59,7 @@ class Localizer:
         )
         self.provider, self.precision = self._encoder.provider, self._encoder.precision
         self.picture: Image | None = None  # the last frame, perhaps at a reduced size
-        self._evidence = Evidence(self.map.calibration.lookalikes, bool(self._preset.verified))
+        self._evidence = Evidence(self.map.calibration, bool(self._preset.verified))
         self._filter = SequenceFilter(self.map)
         self._pools = ThreadpoolController()
         self.reset()

@@ -147,7 +147,15 @@ def spacing_of(positions: Doubles) -> float | None:
     if not moves.any():
         return None
     limit = _JUMP * np.median(_gaps(np.unique(known, axis=0)))
-    return max(float(min(np.median(moves[moves > 0]), limit)), _SHORTEST_STEP_M)
+    return max(float(min(_usual(moves[moves > 0]), limit)), _SHORTEST_STEP_M)
+
+
+def _usual(moves: Doubles) -> float:
+    """The mean of the middle half.
+
+    Moves span whole numbers of keyframes, so their median would leap from one to two of those.
+    """
+    return float(np.quantile(moves, np.linspace(0.25, 0.75, 21)).mean())
 
 
 def _gaps(points: Doubles) -> Doubles:

@@ -8,10 +8,13 @@ import numpy as np
 
 from metricloc.map.arrays import Arrays, gather
 from metricloc.map.route import Route
-from metricloc.matching import dtw, verify
+from metricloc.matching import dtw
 from metricloc.matching.codebook import View
+from metricloc.matching.flow import flow
 from metricloc.matching.retrieve import Codes, Index
+from metricloc.matching.twins import Twins
 from metricloc.matching.units import Floats, Rows, unpack
+from metricloc.matching.verify import votes
 from metricloc.model.spec import ModelSpec
 
 _LEAST_SPREAD = 0.03  # of re-ranked scores, for a shortlist too short to have one
@@ -95,10 +98,12 @@ class Search:
         if predicted is not None:
             urgency[(rows[:, None] == predicted[:_PREDICTED]).any(axis=1)] = 1
         which = np.sort(np.argsort(-urgency, kind="stable")[:count])
-        pairs = verify.Pairs.of(verify.compare(view.patches, gather(self.patches, rows[which])))
-        votes = verify.votes(pairs, distant[which], self.grid)
-        return replace(shortlist[which], votes=votes)
+        twins = self._twins(view.patches, rows[which])
+        return replace(shortlist[which], votes=votes(twins, distant[which]))
 
     def flow(self, patches: Floats, rows: Rows) -> Floats:
-        """(len(rows), 6): see `verify.flow`."""
-        return verify.flow(patches, gather(self.patches, rows), self.grid)
+        """(len(rows), 6): see `matching.flow`."""
+        return flow(self._twins(patches, rows))
+
+    def _twins(self, patches: Floats, rows: Rows) -> Twins:
+        return Twins(patches, gather(self.patches, rows), self.grid)

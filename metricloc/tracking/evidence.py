@@ -8,40 +8,46 @@ from __future__ import annotations
 
 import numpy as np
 
+from metricloc.map.calibrate import Calibration
 from metricloc.map.route import ELSEWHERE, Doubles
 from metricloc.map.search import Shortlist
-from metricloc.matching.units import Floats
 
 # From `python -m benchmarks.confidence`. The columns are those of `Evidence.terms`.
 WEIGHTS = {
-    "verified": (-6.9, 6.05, -1.5, -11.0),
-    "unverified": (-1.55, 4.1, -4.95, 0.0),
+    "verified": (-2.8, 5.55, -3.15, 2.95, -10.3, -5.1),
+    "unverified": (-1.15, 3.9, -3.7, 0.55, -5.75, -7.45),
 }
-_SOFT = 0.5  # added to a strength under the logarithm
-_UNKNOWN_RIVAL = 3.0  # its strength, where the map is too small to have one
-_STRONG_LOOKALIKES = 90  # percentile that describes how self-similar a map is
+_SOFT = 0.25  # added to a strength under the logarithm
+_UNKNOWN_RIVAL = 1.5  # its strength, where the map is too small to have one
 # A map with weaker look-alikes than this is merely sparse: the world around it still has them.
-_USUAL_LOOKALIKE = 7.0
+_USUAL_LOOKALIKE = 2.5
+_FEW_PLACES = 20  # a map of this many is half as naive as one of none
 
 
 class Evidence:
-    def __init__(self, lookalikes: Floats, verified: bool) -> None:
-        """`lookalikes` is from the map's `Calibration`."""
-        self.weights = np.array(WEIGHTS["verified" if verified else "unverified"])
-        strong = np.percentile(lookalikes, _STRONG_LOOKALIKES)
-        self._self_similarity = max(np.log((strong + _SOFT) / (_USUAL_LOOKALIKE + _SOFT)), 0)
+    def __init__(self, calibration: Calibration, verified: bool) -> None:
+        self._weights = np.array(WEIGHTS["verified" if verified else "unverified"])
+        self._shares = calibration.shares
+        self._self_similarity = np.log(max(calibration.lookalikes.mean() / _USUAL_LOOKALIKE, 1))
+        # A small map has seen too little of the world to know what is common in it.
+        self._naivety = _FEW_PLACES / (len(self._shares) + _FEW_PLACES)
 
     def log_odds(self, shortlist: Shortlist, steps: Doubles) -> Doubles:
         """(K,), given the steps (K, K) between the candidates."""
-        return self.terms(shortlist, steps) @ self.weights
+        return self.terms(shortlist, steps) @ self._weights
 
     def terms(self, shortlist: Shortlist, steps: Doubles) -> Doubles:
-        """(K, 4): one, and the logarithms of three strengths. The last needs votes."""
+        """(K, 6): one; the logarithms of a candidate's strength, the rival's and the usual one;
+        and the map's self-similarity and naivety.
+
+        The usual strength is low in a frame from elsewhere, which fits a place only by accident.
+        """
         strength = shortlist.strength
         distant = strength[steps[np.argmax(strength)] > ELSEWHERE]
         rival = np.max(distant, initial=_UNKNOWN_RIVAL / (1 + len(distant) / 2))
-        terms = np.ones((len(strength), 4))
-        terms[:, 1] = np.log(strength + _SOFT)
-        terms[:, 2] = np.log(rival + _SOFT)
-        terms[:, 3] = 0 if shortlist.votes is None else self._self_similarity
+        own = np.log(strength + _SOFT)
+        usual = np.average(own, weights=self._shares[shortlist.rows])
+        row = [1, 0, np.log(rival + _SOFT), usual, self._self_similarity, self._naivety]
+        terms = np.tile(row, (len(own), 1))
+        terms[:, 1] = own
         return terms

@@ -14,17 +14,16 @@ from metricloc.matching.units import Floats, Rows
 from metricloc.tracking.belief import PACES, USUAL_PACES, Belief
 from metricloc.tracking.transition import advance
 
-_ENTRY = 0.04  # share of its odds that counts for a place that the frames before did not lead to
+_ENTRY = 0.03  # share of its odds that counts for a place that the frames before did not lead to
 # Frames in a row share their light and their look-alikes, so their odds count by a power below 1.
-_FORESEEN_POWER = 0.35
+_FORESEEN_POWER = 0.25
 _RANK_POWER = 0.25  # of a foreseen place's odds against the frame's best
 # A look-alike draws frame after frame to one place, and only the true route moves on with them.
-_GAINS = np.where(PACES == 0, 1.7, 7.5)
-_DWELL, _FADING = 1.0, 0.9  # views that one place may hold, and what the next view leaves of them
-_LARGE_MAP = 100.0  # steps; in a smaller one, a foreseen place comes up more often by chance
+_GAINS = np.where(PACES == 0, 1.0, 4.0)
+_LARGE_MAP = 30.0  # steps; in a smaller one, a foreseen place comes up more often by chance
 # Odds that are usual at night mean, on a clear day, that the robot has been carried off.
 _DROP, _DROP_POWER = 4.0, 0.5  # log odds below the track's level that are free, and the rest's cost
-_OUTRIGHT = 0.1  # share of a frame's own odds that counts for a foreseen place in any map
+_OUTRIGHT = 0.12  # share of a frame's own odds that counts for a foreseen place in any map
 _HIDDEN = 0.05  # what is left of a foreseen place that the frame does not show
 
 _KEPT = 12  # places that are followed to the next view
@@ -56,8 +55,13 @@ class _View:
 
 def single_frame(site: Map, rows: Rows, log_odds: Doubles) -> Doubles:
     """The probabilities of `rows` for a robot that knew nothing before this frame."""
-    odds = np.exp(log_odds) * site.calibration.shares[rows]
-    return np.asarray(odds / (1 + odds.sum()))
+    odds = _odds_by_step(site, rows, log_odds)
+    return odds / (1 + odds.sum())
+
+
+def _odds_by_step(site: Map, rows: Rows, log_odds: Doubles) -> Doubles:
+    """Places that crowd into one step share its odds."""
+    return np.asarray(np.exp(log_odds) * site.calibration.shares[rows])
 
 
 class SequenceFilter:
@@ -77,7 +81,6 @@ class SequenceFilter:
     def reset(self) -> None:
         self._belief: Belief | None = None  # as of the last change of view
         self._odometry: Pose | None = None  # as of the last change of its best place
-        self._dwelt = Belief()  # the beliefs of the views so far, added up and fading
         self._level = 0.0  # the log odds that the tracked places have lately had
         self._leader, self._spared = "", 0
         self._views: dict[str, deque[_View]] = {}  # by camera, the latest first
@@ -132,21 +135,10 @@ class SequenceFilter:
         lost = 1 - foreseen.sum()
         fit = odds**_FORESEEN_POWER * (odds / odds.max()) ** _RANK_POWER
         fit *= np.exp(_DROP_POWER * np.minimum(log_odds + _DROP - self._level, 0))
-        fit *= np.exp(np.minimum(_DWELL - self._dwell(rows, foreseen.sum(axis=1) * fit), 0))
         weights = foreseen * (fit[:, None] * self._gains + _OUTRIGHT * odds[:, None] + _HIDDEN)
-        entries = _ENTRY * odds * self._site.calibration.shares[rows]
+        entries = _ENTRY * _odds_by_step(self._site, rows, log_odds)
         weights += lost * entries[:, None] * USUAL_PACES
         return np.asarray(weights / (lost + weights.sum()))
-
-    def _dwell(self, rows: Rows, weights: Doubles) -> Doubles:
-        """The views for which the track through each place has stood still.
-
-        One figure for a whole stretch, or the belief would be pushed on to the next place.
-        """
-        ways, _ = self._site.route.ways(rows, self._dwelt.rows)
-        dwells = nearness(2 * ways) @ self._dwelt.paced.sum(axis=1)
-        stretch = (self._site.route.steps(rows, rows) <= ELSEWHERE) * (weights + 1e-300)
-        return np.asarray(stretch @ dwells / stretch.sum(axis=1))
 
     def _shift(self, belief: Belief, sighting: Sighting) -> Doubles:
         """Each place of the belief hands its mass to the neighbours that fit the frame."""
@@ -172,8 +164,5 @@ class SequenceFilter:
                 self._odometry = sighting.odometry
             self._belief = belief
             self._leader, self._spared = sighting.camera, 0
-            rows = np.union1d(self._dwelt.rows, belief.rows)
-            dwelt = _FADING * (self._dwelt.at(rows) + belief.at(rows))
-            self._dwelt = Belief.ranked(rows, dwelt).best(4 * _KEPT)
             mass = belief.at(sighting.rows).sum(axis=1)
             self._level += (np.average(sighting.log_odds, weights=mass + 1e-300) - self._level) / 2

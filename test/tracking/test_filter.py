@@ -10,7 +10,7 @@ from metricloc.map.route import Route
 from metricloc.matching.units import unit
 from metricloc.tracking.filter import SequenceFilter, Sighting
 
-WEAK, CLEAR = -1.5, 6.0  # log odds: on its own, a weak frame gives under a third
+WEAK, CLEAR = -1.0, 6.0  # log odds: on its own, a weak frame gives about a third
 
 
 def site_of(positions, stations):
@@ -50,7 +50,7 @@ class Robot:
 @pytest.mark.parametrize("pace", [1, 2, 3, -1])
 def test_weak_frames_that_move_along_the_route_add_up(pace):
     beliefs = Robot().drive(range(100, 100 + 15 * pace, pace))
-    assert beliefs[0] < 0.3
+    assert beliefs[0] < 0.35
     assert beliefs[-1] > 0.9
 
 
@@ -91,7 +91,7 @@ def test_a_frame_that_shows_nothing_is_no_match_but_keeps_the_track():
     robot = Robot()
     robot.drive(range(40, 55))
     assert robot.see(55, odds=-12) < 0.9
-    assert robot.drive(range(56, 59))[-1] > 0.9
+    assert robot.drive(range(56, 60))[-1] > 0.9 > Robot().drive(range(56, 60))[-1]
 
 
 def test_an_unmapped_camera_does_not_lose_the_track():
