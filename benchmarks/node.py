@@ -1,4 +1,4 @@
-"""The built node in its own process, fed by a raw 30 Hz camera in this one.
+"""The built node in its own process, fed by a raw camera in this one.
 
 make build && source scripts/environment.bash .venv-wheels
 python -m benchmarks.node                          # 640 x 480, on the synthetic demo
@@ -22,7 +22,6 @@ import psutil
 from metricloc import Map, open_source
 from metricloc.demo.prepare import prepare_demo
 
-CAMERA_HZ = 30
 MOST_FRAMES = 100  # played forwards, then backwards, so that each differs from the last
 SETTLE_S, IDLE_S, PATIENCE_S = 2, 10, 120
 
@@ -30,7 +29,7 @@ SETTLE_S, IDLE_S, PATIENCE_S = 2, 10, 120
 class Camera:
     """Publishes frames that are serialised beforehand, to leave the cores to the node."""
 
-    def __init__(self, frames, size):
+    def __init__(self, frames, size, hz):
         import rclpy
         from metricloc_ros.msg import PlaceMatch
         from rclpy.executors import SingleThreadedExecutor
@@ -43,6 +42,7 @@ class Camera:
             message.header.frame_id = frame.camera
             message.data.frombytes(cv2.resize(frame.load(None), size).tobytes())
             packed.append(serialize_message(message))
+        self._hz = hz
         self._frames = itertools.cycle(packed + packed[-2:0:-1])
         node = rclpy.create_node("camera")
         self._publisher = node.create_publisher(Image, "camera/image_raw", 5)
@@ -56,10 +56,10 @@ class Camera:
         from metricloc_ros.player import restamped
 
         self.answers, start = [], time.monotonic()
-        for tick in range(1, round(seconds * CAMERA_HZ) + 1):
+        for tick in range(1, round(seconds * self._hz) + 1):
             self._publisher.publish(restamped(next(self._frames), time.time_ns()))
             self._executor.spin_once(0)
-            while (left := start + tick / CAMERA_HZ - time.monotonic()) > 0:
+            while (left := start + tick / self._hz - time.monotonic()) > 0:
                 self._executor.spin_once(left)
             if until():
                 break
@@ -124,6 +124,7 @@ def main(argv=()):
     parser.add_argument("--map", type=Path, help="default: the demo's")
     parser.add_argument("--frames", type=Path, help="a bag, video or folder; default: the demo's")
     parser.add_argument("--soak", action="store_true", help="1080p, reported in ten parts")
+    parser.add_argument("--hz", type=float, default=30, help="the camera's rate; default: 30")
     parser.add_argument("--seconds", type=float, help="default: 20, or 600 with --soak")
     args = parser.parse_args(argv)
     os.environ.setdefault("ROS_DOMAIN_ID", "39")  # apart from a robot's, and from the tests'
@@ -131,11 +132,11 @@ def main(argv=()):
 
     map_path, frames = args.map or prepare_demo().map, args.frames or prepare_demo().query_bag
     size = (1920, 1080) if args.soak else (640, 480)
-    print(f"| The node, {size[0]} x {size[1]} rgb8 at {CAMERA_HZ} Hz | |\n|---|---|")
+    print(f"| The node, {size[0]} x {size[1]} rgb8 at {args.hz:g} Hz | |\n|---|---|")
     print(f"| Frames | {frames.name if args.frames else 'synthetic'} |")
     print(f"| Places | {len(Map.open(map_path)):,} |")
     with ros_context():
-        camera = Camera(open_source(frames), size)
+        camera = Camera(open_source(frames), size, args.hz)
         with node_process(map_path) as process:
             answers, waited = camera.run(PATIENCE_S, until=lambda: camera.answers)
             if not len(answers):

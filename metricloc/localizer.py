@@ -18,10 +18,10 @@ from metricloc.errors import ImageError, MetriclocError
 from metricloc.map.reader import Map
 from metricloc.matching import dtw
 from metricloc.matching.codebook import View
-from metricloc.matching.glance import Glance
+from metricloc.matching.look import Eye, Look
 from metricloc.matching.presets import PRESETS
 from metricloc.matching.units import Floats, Rows
-from metricloc.model.encoder import Encoder, prepare
+from metricloc.model.encoder import Encoder, Features
 from metricloc.sources.frame import Frame, Image
 from metricloc.tracking.belief import Belief
 from metricloc.tracking.compose import CANDIDATES, compose
@@ -30,13 +30,13 @@ from metricloc.tracking.filter import SequenceFilter, Sighting, single_frame
 from metricloc.tracking.verdict import best_first
 
 _ON_TRACK = 0.85  # probability of being where the filter foresees
-_MOST_CAMERAS = 64  # more come from a driver that counts frames in its frame id
 
 
 class Localizer:
     """Says where in a map each frame was taken. Use it from one thread at a time.
 
     With `sequence`, frames are taken to follow one another; without, each stands alone.
+    With `overlap`, it is tuned for a second thread that calls `look` meanwhile.
     """
 
     def __init__(
@@ -48,16 +48,17 @@ class Localizer:
         provider: str = "auto",
         precision: str = "auto",
         threads: int | None = None,
+        overlap: bool = False,
     ) -> None:
         if preset not in PRESETS:
             raise MetriclocError(f"preset {preset!r}: choose from {', '.join(PRESETS)}")
         self.map = map if isinstance(map, Map) else Map.open(map)
         self._preset = PRESETS[preset]
         self.sequence = sequence and self._preset.tracks
-        self._encoder = Encoder(
-            self.map.load_model(), provider, precision, threads, reference=self.map.reference
-        )
-        self.provider, self.precision = self._encoder.provider, self._encoder.precision
+        model, reference = self.map.load_model(), self.map.reference
+        encoder = Encoder(model, provider, precision, threads, reference=reference, shared=overlap)
+        self.provider, self.precision = encoder.provider, encoder.precision
+        self._eye = Eye(encoder, skips=self.sequence)
         self.picture: Image | None = None  # the last frame, perhaps at a reduced size
         self._evidence = Evidence(self.map.calibration, bool(self._preset.verified))
         self._filter = SequenceFilter(self.map)
@@ -67,15 +68,20 @@ class Localizer:
     def reset(self) -> None:
         """Forget the frames so far."""
         self._filter.reset()
+        self._eye.forget()
         self._view: View | None = None
-        self._encoded: dict[str, tuple[Glance, View]] = {}  # by camera
 
-    def localize(self, frame: Frame | Image) -> Answer:
+    def look(self, frame: Frame | Image) -> Look:
+        """Decode and encode a frame for `localize`. Any thread may call this at any time."""
+        return self._eye.look(frame if isinstance(frame, Frame) else _as_frame(frame))
+
+    def localize(self, frame: Frame | Image | Look) -> Answer:
         """Answer a frame, or an RGB or grey uint8 array. Raises `ImageError` for a broken one."""
-        frame = frame if isinstance(frame, Frame) else _as_frame(frame)
+        self.picture = self._view = None
+        look = frame if isinstance(frame, Look) else self.look(frame)
         # The matrices after the encoder are small, and idle BLAS threads would spin on its cores.
         with self._pools.limit(limits=1):
-            return self._localize(frame)
+            return self._localize(look)
 
     def localize_all(self, frames: Iterable[Frame]) -> Iterator[Answer]:
         """One answer for each frame. A broken one gets `no_match`, with the cause as its reason."""
@@ -99,23 +105,16 @@ class Localizer:
         with self._pools.limit(limits=1):
             return self.map.search.index.similarities(self._view.descriptor, slice(None))
 
-    def _localize(self, frame: Frame) -> Answer:
-        log, search = _Log(self.map), self.map.search
-        if len(self._encoded) > _MOST_CAMERAS:
-            self.reset()
-        self.picture = self._view = None
+    def _localize(self, look: Look) -> Answer:
+        frame, log, search = look.frame, _Log(self.map, look.timings_ms), self.map.search
+        self.picture = look.picture
         self._filter.observe_clock(frame.camera, frame.stamp_ns)
-
-        self.picture = frame.load(self._encoder.spec.size)
-        picture = prepare(self.picture, self._encoder.spec)
-        glance = Glance(picture)
-        log.stage("decode")
-        if fault := glance.fault():
+        if isinstance(look.features, str):
             return Answer(
-                frame.name, frame.stamp_ns, Status.NO_MATCH, fault, 0.0, timings_ms=log.ms
+                frame.name, frame.stamp_ns, Status.NO_MATCH, look.features, 0.0, timings_ms=log.ms
             )
 
-        view = self._view = self._encode(picture, glance, frame.camera)
+        view = self._view = self._view_of(look.features)
         log.stage("encode")
 
         predicted = self._filter.predict(frame.odometry) if self.sequence else Belief()
@@ -144,38 +143,33 @@ class Localizer:
         log.finish("track" if self.sequence else "", answer)
         return replace(answer, rankings=log.rankings, timings_ms=log.ms)
 
-    def _encode(self, picture: Image, glance: Glance, camera: str) -> View:
-        if self.sequence and camera in self._encoded and glance.is_same(self._encoded[camera][0]):
-            return self._encoded[camera][1]
-        views = self.map.codebook.view(self._encoder.encode(picture[None]))
+    def _view_of(self, features: Features) -> View:
+        views = self.map.codebook.view(features)
         view = View(views.patches[0], views.strips[0], views.descriptor[0])
         if not np.isfinite(view.patches.sum() + view.strips.sum() + view.descriptor.sum()):
             raise ImageError(f"the model overflows on this frame in {self.precision}; use fp32")
-        self._encoded[camera] = glance, view
         return view
 
 
 class _Log:
     """The time that each stage took, and the best places after it."""
 
-    def __init__(self, site: Map) -> None:
+    def __init__(self, site: Map, so_far_ms: dict[str, float]) -> None:
         self._ids = site.ids
         self._last = time.perf_counter()
-        self.ms: dict[str, float] = {}
+        self.ms = dict(so_far_ms)
         self.rankings: dict[str, tuple[int, ...]] = {}
 
     def stage(self, name: str, rows: Rows | None = None) -> None:
         if rows is not None:
             self.rankings[name] = tuple(self._ids[rows[:CANDIDATES]].tolist())
         start, self._last = self._last, time.perf_counter()
-        self.ms[name] = (self._last - start) * 1e3
+        self.ms[name] = self.ms.get(name, 0.0) + (self._last - start) * 1e3
 
     def finish(self, name: str, answer: Answer) -> None:
         """The last stage, which composed `answer`. With no name, it is the one before."""
         name = name or list(self.ms)[-1]
-        earlier = self.ms.get(name, 0.0)
         self.stage(name)
-        self.ms[name] += earlier
         self.rankings[name] = tuple(candidate.place_id for candidate in answer.candidates)
 
 

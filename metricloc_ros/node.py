@@ -1,6 +1,6 @@
 """The `vpr` node: its lifecycle, its services, and the way from an image to an answer.
 
-Three threads share the work. The executor receives, and alone creates or destroys subscriptions.
+The executor receives, and alone creates or destroys subscriptions.
 The worker answers frames. Transitions and map loads run in the background, one at a time.
 """
 
@@ -45,7 +45,7 @@ class VprNode(LifecycleNode):
         self._odometry = RecentOdometry(self)
         self._cameras = Cameras(self, self._receive)
         self._recognizer = Recognizer(self, self._settings, self._odometry, self._diagnostics)
-        self._worker = Worker(self._recognizer.answer, lambda: self._settings.max_rate)
+        self._worker = Worker(self._recognizer.begin, self._settings)
         self._background = Background(self)
 
         # A callback that awaits would hold up every other one of a mutually exclusive group.

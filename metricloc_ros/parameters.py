@@ -53,6 +53,11 @@ class Settings:
     )
     relocalize_on_start: bool = _parameter(False, "Publish initialpose at the first match")
 
+    @property
+    def overlap(self) -> bool:
+        """Whether a frame may begin before the last one is answered, which takes a thread more."""
+        return not self.threads
+
 
 _FIELDS = {entry.name: entry for entry in fields(Settings)}
 _KINDS = {str: "text", bool: "true or false", int: "a whole number", float: "a number"}

@@ -5,7 +5,9 @@ from __future__ import annotations
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rclpy.node import Node
@@ -14,6 +16,7 @@ from metricloc.answer import Answer, Status
 from metricloc.cli.dependencies import explain
 from metricloc.errors import MetriclocError
 from metricloc.localizer import Localizer
+from metricloc.matching.look import Look
 from metricloc.sources.messages import frame_from_message, stamp_ns
 from metricloc.text import printable
 from metricloc_ros.convert import place_match
@@ -44,7 +47,8 @@ class Recognizer:
         self._diagnostics = diagnostics
         self._outputs = Outputs(node)
         self._localizer: Localizer | None = None
-        self._lock = threading.Lock()  # held for a whole frame
+        self._lock = threading.Lock()  # held while a frame is answered
+        self._era = 0  # counts the changes, each of which outdates the frames that are under way
 
     @property
     def answers(self) -> bool:
@@ -64,6 +68,7 @@ class Recognizer:
                 provider=settings.provider,
                 precision=settings.precision,
                 threads=settings.threads or None,
+                overlap=settings.overlap,
             )
         except Exception as error:
             self.load_error = self._explain(error)
@@ -85,29 +90,28 @@ class Recognizer:
     def pause(self) -> None:
         self.active = False
         with self._lock:
-            self.relocalizer.forget()
+            self._forget()
 
     def reset(self) -> bool:
         with self._lock:
-            self.relocalizer.forget()
+            self._forget()
             if self._localizer is not None:
                 self._localizer.reset()
             return self._localizer is not None
 
-    def answer(self, arrival: Arrival) -> None:
-        with self._lock:
-            if not self.active or (localizer := self._localizer) is None:
-                return
-            try:
-                answer = self._localize(localizer, arrival)
-                match = place_match(answer, arrival.message.header, localizer.map.coordinate_frame)
-                match.age_ms = (time.monotonic() - arrival.at) * 1e3
-                self.relocalizer.note(match, arrival)
-                self._diagnostics.answered(match)
-                self._outputs.publish(match)
-                self._outputs.draw(localizer, match)
-            except Exception as error:  # the next frame may be fine
-                self._log.error(self._explain(error), throttle_duration_sec=5)
+    def begin(self, arrival: Arrival) -> Callable[[], None]:
+        """Decode and encode, on any thread. What this returns answers and publishes."""
+        era, localizer = self._era, self._localizer
+        if not self.active or localizer is None:
+            return lambda: None
+        look: Look | Answer
+        try:
+            frame = frame_from_message(arrival.message, str(arrival.number), arrival.depth)
+            odometry = self._odometry.at(stamp_ns(arrival.message.header))
+            look = localizer.look(replace(frame, camera=arrival.camera, odometry=odometry))
+        except Exception as error:
+            look = self._refusal(arrival, error)
+        return partial(self._finish, era, localizer, arrival, look)
 
     def show_map(self) -> None:
         if self.active and (localizer := self._localizer) is not None:
@@ -132,16 +136,38 @@ class Recognizer:
     def _switch(self, localizer: Localizer | None, path: str) -> None:
         with self._lock:
             self._localizer, self.map_path = localizer, path
-            self.relocalizer.forget()
+            self._forget()
 
-    def _localize(self, localizer: Localizer, arrival: Arrival) -> Answer:
-        name, stamp = str(arrival.number), stamp_ns(arrival.message.header)
+    def _forget(self) -> None:
+        self._era += 1
+        self.relocalizer.forget()
+
+    def _finish(
+        self, era: int, localizer: Localizer, arrival: Arrival, look: Look | Answer
+    ) -> None:
+        with self._lock:
+            if era != self._era:
+                return
+            try:
+                answer = self._localize(localizer, arrival, look)
+                match = place_match(answer, arrival.message.header, localizer.map.coordinate_frame)
+                match.age_ms = (time.monotonic() - arrival.at) * 1e3
+                self.relocalizer.note(match, arrival)
+                self._diagnostics.answered(match)
+                self._outputs.publish(match)
+                self._outputs.draw(localizer, match)
+            except Exception as error:  # the next frame may be fine
+                self._log.error(self._explain(error), throttle_duration_sec=5)
+
+    def _refusal(self, arrival: Arrival, error: Exception) -> Answer:
+        stamp = stamp_ns(arrival.message.header)
+        return Answer(str(arrival.number), stamp, Status.NO_MATCH, self._explain(error), 0.0)
+
+    def _localize(self, localizer: Localizer, arrival: Arrival, look: Look | Answer) -> Answer:
         try:
-            frame = frame_from_message(arrival.message, name, arrival.depth)
-            frame = replace(frame, camera=arrival.camera, odometry=self._odometry.at(stamp))
-            answer = localizer.localize(frame)
+            answer = localizer.localize(look) if isinstance(look, Look) else look
         except Exception as error:
-            return Answer(name, stamp, Status.NO_MATCH, self._explain(error), 0.0)
+            return self._refusal(arrival, error)
         if answer.pose is None or arrival.is_first:
             return answer
         if localizer.map.place(answer.candidates[0].place_id).camera:

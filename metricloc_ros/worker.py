@@ -1,4 +1,4 @@
-"""The thread that answers frames, so that the executor stays free to receive them."""
+"""The threads that answer frames, so that the executor stays free to receive them."""
 
 from __future__ import annotations
 
@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from metricloc.sources.pixels import BitDepth
+from metricloc_ros.parameters import Settings
+
+_AT_ONCE = 2  # frames: one is begun while the last is finished, which would leave cores idle
 
 
 @dataclass(frozen=True)
@@ -23,23 +26,31 @@ class Arrival:
 
 
 class Worker:
-    """Keeps each camera's newest frame only, and serves the cameras in turn."""
+    """Keeps each camera's newest frame only, and serves the cameras in turn.
 
-    def __init__(self, work: Callable[[Arrival], None], max_rate: Callable[[], float]) -> None:
-        self._work = work
-        self._max_rate = max_rate
+    `begin` does a frame's slow part and returns the rest, which runs in the order of the frames.
+    """
+
+    def __init__(self, begin: Callable[[Arrival], Callable[[], None]], settings: Settings) -> None:
+        self._begin, self._settings = begin, settings
         self._waiting: dict[str, Arrival] = {}
         self._changed = threading.Condition()
         self._stopped = False
-        self._thread = threading.Thread(target=self._run, name="vpr_worker", daemon=True)
-        self._thread.start()
+        self._begun = self._finished = 0  # frames
+        self._last_start = -float("inf")
+        self._threads = [
+            threading.Thread(target=self._run, name="vpr_worker", daemon=True)
+            for _ in range(_AT_ONCE)
+        ]
+        for thread in self._threads:
+            thread.start()
 
     def offer(self, arrival: Arrival) -> bool:
         """Returns whether this pushed out a frame that was still waiting."""
         with self._changed:
             dropped = arrival.topic in self._waiting
             self._waiting[arrival.topic] = arrival  # a camera keeps its place in the queue
-            self._changed.notify()
+            self._changed.notify_all()
         return dropped
 
     def clear(self) -> None:
@@ -49,21 +60,30 @@ class Worker:
     def stop(self) -> None:
         with self._changed:
             self._stopped = True
-            self._changed.notify()
-        self._thread.join()
+            self._changed.notify_all()
+        for thread in self._threads:
+            thread.join()
 
     def _run(self) -> None:
-        started = -float("inf")
-        while arrival := self._next(started):
-            started = time.monotonic()
-            self._work(arrival)
+        while job := self._next():
+            turn, arrival = job
+            finish = self._begin(arrival)
+            with self._changed:
+                while self._finished < turn:
+                    self._changed.wait()
+            finish()
+            with self._changed:
+                self._finished += 1
+                self._changed.notify_all()
 
-    def _next(self, last_start: float) -> Arrival | None:
+    def _next(self) -> tuple[int, Arrival] | None:
         with self._changed:
             while not self._stopped:
-                rate = self._max_rate()
-                early = last_start + 1 / rate - time.monotonic() if rate else 0.0
-                if self._waiting and early <= 0:
-                    return self._waiting.pop(next(iter(self._waiting)))
-                self._changed.wait(min(early, threading.TIMEOUT_MAX) if self._waiting else None)
+                rate = self._settings.max_rate
+                early = self._last_start + 1 / rate - time.monotonic() if rate else 0.0
+                ready = self._waiting and (self._settings.overlap or self._begun == self._finished)
+                if ready and early <= 0:
+                    self._last_start, self._begun = time.monotonic(), self._begun + 1
+                    return self._begun - 1, self._waiting.pop(next(iter(self._waiting)))
+                self._changed.wait(min(early, threading.TIMEOUT_MAX) if ready else None)
         return None

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -134,3 +135,12 @@ def test_unposed_neighbours_with_other_labels_are_rivals(photos, picture, tmp_pa
     assert Localizer(path).localize(picture).status is Status.MATCH
     label_places(path, {0: "dock 1", 1: "dock 2"})
     assert Localizer(path).localize(picture).status is Status.AMBIGUOUS
+
+
+def test_frames_that_other_threads_looked_at_get_the_same_answers(photos):
+    frames = list(open_source(photos.dusk))
+    expected = list(Localizer(photos.map).localize_all(frames))
+    localizer = Localizer(photos.map, overlap=True)
+    with ThreadPoolExecutor(2) as threads:
+        answers = [localizer.localize(look) for look in threads.map(localizer.look, frames)]
+    assert [a.candidates for a in answers] == [a.candidates for a in expected]

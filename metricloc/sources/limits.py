@@ -9,6 +9,7 @@ from metricloc.errors import ImageError, MetriclocError
 MAX_PIXELS = 250_000_000
 MAX_IMAGE_BYTES = 512 * 2**20
 MAX_TEXT_BYTES = 512 * 2**20
+MAX_CAMERAS = 64  # remembered at once; more come from a driver that counts frames in its frame id
 
 
 def check_pixels(width: int, height: int) -> None:

@@ -11,6 +11,7 @@ from metricloc.geometry import Pose
 from metricloc.map.reader import Map
 from metricloc.map.route import ELSEWHERE, SAME_PLACE, Doubles, nearness, same_view
 from metricloc.matching.units import Floats, Rows
+from metricloc.sources.limits import MAX_CAMERAS
 from metricloc.tracking.belief import PACES, USUAL_PACES, Belief
 from metricloc.tracking.transition import advance
 
@@ -89,6 +90,8 @@ class SequenceFilter:
 
     def observe_clock(self, camera: str, stamp_ns: int | None) -> None:
         """Forget everything if time went back, as when a bag loops."""
+        if max(len(self._stamps), len(self._views)) > MAX_CAMERAS:
+            self.reset()
         if stamp_ns is None:
             return
         latest = max(self._stamps.values(), default=stamp_ns)
