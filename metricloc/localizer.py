@@ -19,15 +19,16 @@ from metricloc.map.reader import Map
 from metricloc.matching import dtw
 from metricloc.matching.codebook import View
 from metricloc.matching.look import Eye, Look
-from metricloc.matching.presets import PRESETS
+from metricloc.matching.presets import DEFAULT_PRESET, PRESETS
 from metricloc.matching.units import Floats, Rows
 from metricloc.model.encoder import Encoder, Features
+from metricloc.model.options import AUTO
 from metricloc.sources.frame import Frame, Image
 from metricloc.tracking.belief import Belief
 from metricloc.tracking.compose import CANDIDATES, compose
 from metricloc.tracking.evidence import Evidence
 from metricloc.tracking.filter import SequenceFilter, Sighting, single_frame
-from metricloc.tracking.verdict import best_first
+from metricloc.tracking.verdict import best_first, tracked_first
 
 _ON_TRACK = 0.85  # probability of being where the filter foresees
 
@@ -44,9 +45,9 @@ class Localizer:
         map: Map | str | Path,
         *,
         sequence: bool = True,
-        preset: str = "default",
-        provider: str = "auto",
-        precision: str = "auto",
+        preset: str = DEFAULT_PRESET,
+        provider: str = AUTO,
+        precision: str = AUTO,
         threads: int | None = None,
         overlap: bool = False,
     ) -> None:
@@ -118,7 +119,7 @@ class Localizer:
         log.stage("encode")
 
         predicted = self._filter.predict(frame.odometry) if self.sequence else Belief()
-        shortlist = search.retrieve(view, self._preset.shortlist, predicted.rows[:CANDIDATES])
+        shortlist = search.retrieve(view, self._preset.shortlist, predicted.likely[:CANDIDATES])
         log.stage("retrieve", shortlist.rows)
 
         shortlist = search.rerank(view, shortlist)
@@ -127,19 +128,22 @@ class Localizer:
         if self._preset.verified:
             on_track = predicted.on_map > _ON_TRACK
             count = self._preset.verified_on_track if on_track else self._preset.verified
-            shortlist = search.verify(view, shortlist, count, predicted.rows)
+            shortlist = search.verify(view, shortlist, count, predicted.likely)
         steps = self.map.route.steps(shortlist.rows, shortlist.rows)
         log_odds = self._evidence.log_odds(shortlist, steps)
         mass = single_frame(self.map, shortlist.rows, log_odds)
+        order = np.arange(len(mass))
         if self._preset.verified:
-            log.stage("verify", shortlist.rows[best_first(mass, steps)])
+            order = best_first(mass, steps)
+            log.stage("verify", shortlist.rows[order])
 
         if self.sequence:
             sighting = Sighting(
                 shortlist.rows, log_odds, view.patches, frame.camera, frame.odometry
             )
-            mass = self._filter.update(predicted, sighting)
-        answer = compose(self.map, frame, view.patches, shortlist, log_odds, mass, steps)
+            alone, mass = mass, self._filter.update(predicted, sighting)
+            order = tracked_first(mass, alone, log_odds, steps)
+        answer = compose(self.map, frame, view.patches, shortlist, log_odds, mass, steps, order)
         log.finish("track" if self.sequence else "", answer)
         return replace(answer, rankings=log.rankings, timings_ms=log.ms)
 

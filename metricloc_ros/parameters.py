@@ -24,8 +24,8 @@ from rclpy.validate_topic_name import validate_topic_name
 from ruamel.yaml import YAML, YAMLError
 
 from metricloc.errors import MetriclocError
-from metricloc.matching.presets import PRESETS
-from metricloc.model.options import PRECISIONS, PROVIDERS
+from metricloc.matching.presets import DEFAULT_PRESET, PRESETS
+from metricloc.model.options import AUTO, PRECISIONS, PROVIDERS
 
 
 def _parameter(default: Any, description: str, **rules: Any) -> Any:
@@ -42,9 +42,11 @@ class Settings:
     odom_topic: str = _parameter("", "A nav_msgs/Odometry topic; empty for none", topic=True)
     max_rate: float = _parameter(0.0, "Answers a second at most; 0 for no limit", between=(0, 1000))
     sequence: bool = _parameter(True, "Let earlier frames inform each answer", fixed=True)
-    preset: str = _parameter("default", "The stages that run", choices=tuple(PRESETS), fixed=True)
-    provider: str = _parameter("auto", "Where the model runs", choices=PROVIDERS, fixed=True)
-    precision: str = _parameter("auto", "The model's arithmetic", choices=PRECISIONS, fixed=True)
+    preset: str = _parameter(
+        DEFAULT_PRESET, "The stages to run", choices=tuple(PRESETS), fixed=True
+    )
+    provider: str = _parameter(AUTO, "Where the model runs", choices=PROVIDERS, fixed=True)
+    precision: str = _parameter(AUTO, "The model's arithmetic", choices=PRECISIONS, fixed=True)
     threads: int = _parameter(0, "CPU threads; 0 to choose", between=(0, 256), fixed=True)
     autostart: bool = _parameter(True, "Configure and activate without a manager", fixed=True)
     global_frame: str = _parameter("map", "The frame in which the localiser takes initialpose")

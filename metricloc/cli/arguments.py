@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from metricloc.matching.presets import PRESETS
-from metricloc.model.options import PRECISIONS, PROVIDERS
+from metricloc.matching.presets import DEFAULT_PRESET, PRESETS
+from metricloc.model.options import AUTO, PRECISIONS, PROVIDERS
 
 if TYPE_CHECKING:
     from metricloc.localizer import Localizer
@@ -91,7 +91,7 @@ def add_poses(parser: argparse.ArgumentParser) -> None:
 
 def add_provider(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--provider", choices=PROVIDERS, default="auto", help="default: the fastest that works"
+        "--provider", choices=PROVIDERS, default=AUTO, help="default: the fastest that works"
     )
 
 
@@ -104,12 +104,12 @@ def add_localizer(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--preset",
         choices=PRESETS,
-        default="default",
+        default=DEFAULT_PRESET,
         help="; ".join(f"{name}: {preset.summary}" for name, preset in PRESETS.items()),
     )
     add_provider(parser)
     parser.add_argument(
-        "--precision", choices=PRECISIONS, default="auto", help="default: int8 on a CPU, else fp16"
+        "--precision", choices=PRECISIONS, default=AUTO, help="default: int8 on a CPU, else fp16"
     )
     parser.add_argument("--threads", type=positive, metavar="N", help="for the encoder")
 

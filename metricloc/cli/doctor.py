@@ -20,6 +20,7 @@ from metricloc import __version__
 from metricloc.cli.arguments import add_command, add_provider, path
 from metricloc.cli.dependencies import explain, pip_command
 from metricloc.errors import MetriclocError
+from metricloc.model.options import AUTO
 from metricloc.text import aligned, printable
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
         problems.append(explain(error))
     except MetriclocError as error:
         problems.append(str(error))
-    problems += runtime_problems(list(runtimes), gpu if args.provider == "auto" else None, provider)
+    problems += runtime_problems(list(runtimes), gpu if args.provider == AUTO else None, provider)
     print(aligned(rows), end="\n\n")
     for problem in dict.fromkeys(problems):
         print(f"Problem: {printable(problem)}")

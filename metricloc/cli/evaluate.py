@@ -9,6 +9,8 @@ from metricloc.cli import arguments
 from metricloc.cli.arguments import path
 from metricloc.cli.output import REPORT_SUFFIXES, check_output, print_json, shows_progress, tell
 from metricloc.errors import MetriclocError
+from metricloc.matching.presets import DEFAULT_PRESET
+from metricloc.model.options import AUTO
 
 if TYPE_CHECKING:
     from metricloc.cli.arguments import Commands
@@ -96,7 +98,7 @@ def _evaluation(args: argparse.Namespace) -> Evaluation:
     map, rule = Map.open(args.map), {key: vars(args)[key] for key in ("radius", "frames", "pairs")}
     if args.recorded:
         settings = {args.preset, args.provider, args.precision, args.sequence, args.threads}
-        if not settings <= {"default", "auto", None}:
+        if not settings <= {DEFAULT_PRESET, AUTO, None}:
             raise MetriclocError(f"{args.recorded}: recorded answers take no localiser's options")
         return score_recorded(
             map,

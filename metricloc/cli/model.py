@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from metricloc.cli.arguments import add_command, add_group, path
 from metricloc.errors import MetriclocError
-from metricloc.model.options import PRECISIONS
+from metricloc.model.options import AUTO, PRECISIONS
 from metricloc.model.spec import BACKBONES, DEFAULT_MODEL
 from metricloc.text import printable
 
@@ -32,7 +32,7 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument(
         "--precision",
-        choices=[name for name in PRECISIONS if name != "auto"],
+        choices=[name for name in PRECISIONS if name != AUTO],
         help="of an ONNX file (default: fp32); int8 runs on ONNX Runtime only",
     )
 

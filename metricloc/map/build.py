@@ -21,6 +21,7 @@ from metricloc.map.staging import CHUNK, Part, Staging, Submit, local_workers, t
 from metricloc.map.table import Table, joined, pose_numbers, table_of
 from metricloc.matching.units import Floats
 from metricloc.model.encoder import reference_output
+from metricloc.model.options import AUTO
 from metricloc.model.spec import DEFAULT_MODEL, ModelSpec
 from metricloc.model.weights import Model, load_model
 from metricloc.sources.frame import Source, is_odometric
@@ -48,7 +49,7 @@ def build_map(
     model: str | Path | Model = DEFAULT_MODEL,
     thumbnails: bool = True,
     overwrite: bool = False,
-    provider: str = "auto",
+    provider: str = AUTO,
     progress: bool = False,
     scheduler: str | None = None,
 ) -> BuildReport:
@@ -77,7 +78,7 @@ def add_recordings(
     sources: Sources,
     *,
     model: str | Path | Model | None = None,
-    provider: str = "auto",
+    provider: str = AUTO,
     progress: bool = False,
     scheduler: str | None = None,
 ) -> BuildReport:

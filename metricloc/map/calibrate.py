@@ -11,10 +11,10 @@ from tqdm import tqdm
 from metricloc.map.arrays import spread
 from metricloc.map.route import ELSEWHERE, SAME_PLACE, Doubles, Route
 from metricloc.map.search import Search, Shortlist
-from metricloc.matching.presets import PRESETS
+from metricloc.matching.presets import DEFAULT_PRESET, PRESETS
 from metricloc.matching.units import Floats
 
-_PRESET = PRESETS["default"]
+_PRESET = PRESETS[DEFAULT_PRESET]
 _DEPTH = 4 * _PRESET.shortlist  # retrieved, as the place's own neighbours come first
 _SAMPLE = 600  # places
 _FEW = 8  # a place with no more distant ones than this says too little about look-alikes

@@ -14,7 +14,8 @@ class Preset:
     tracks: bool  # whether frames of a sequence inform one another
 
 
+DEFAULT_PRESET = "default"
 PRESETS = {
-    "default": Preset("retrieval, DTW, patch verification and the filter", 50, 24, 16, True),
+    DEFAULT_PRESET: Preset("retrieval, DTW, patch verification and the filter", 50, 24, 16, True),
     "pure": Preset("global descriptor, FAISS and DTW alone", 50, 0, 0, False),
 }

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metricloc.errors import MetriclocError
-from metricloc.model.options import PRECISIONS, PROVIDERS
+from metricloc.model.options import AUTO, PRECISIONS, PROVIDERS
 from metricloc.model.runtime import Session, installed_providers
 from metricloc.model.spec import ModelSpec
 from metricloc.model.weights import Model
@@ -51,8 +51,8 @@ class Encoder:
     def __init__(
         self,
         model: Model,
-        provider: str = "auto",
-        precision: str = "auto",
+        provider: str = AUTO,
+        precision: str = AUTO,
         threads: int | None = None,
         *,
         batch: int = 1,
@@ -106,9 +106,9 @@ def _choices(provider: str, precision: str) -> list[tuple[str, str]]:
             raise MetriclocError(f"{kind} {value!r}: choose from {', '.join(known)}")
     choices = [
         (device, arithmetic)
-        for device in (installed_providers() if provider == "auto" else [provider])
+        for device in (installed_providers() if provider == AUTO else [provider])
         for arithmetic in ("int8" if device == "cpu" else "fp16", "fp32")
-        if precision in ("auto", arithmetic)
+        if precision in (AUTO, arithmetic)
     ]
     if not choices:
         raise MetriclocError(

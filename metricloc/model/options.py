@@ -1,4 +1,5 @@
 """The choices of hardware and arithmetic, importable without loading ONNX Runtime."""
 
-PROVIDERS = ("auto", "cpu", "cuda", "tensorrt")
-PRECISIONS = ("auto", "int8", "fp16", "fp32")
+AUTO = "auto"  # the fastest that works
+PROVIDERS = (AUTO, "cpu", "cuda", "tensorrt")
+PRECISIONS = (AUTO, "int8", "fp16", "fp32")

@@ -9,8 +9,10 @@ import numpy as np
 from metricloc.map.route import Doubles
 from metricloc.matching.units import Rows
 
-PACES = np.array([-2.5, -1.0, 0.0, 1.0, 2.5])  # steps along a recording from one view to the next
-USUAL_PACES = np.array([0.03, 0.1, 0.22, 0.5, 0.15])
+# Steps along a recording from one view to the next. In a sparse map, a view is less than a step.
+PACES = np.array([-2.5, -1.0, -0.4, 0.0, 0.4, 1.0, 2.5])
+USUAL_PACES = np.array([0.03, 0.08, 0.07, 0.08, 0.14, 0.45, 0.15])
+_LIKELY = 0.008
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,11 @@ class Belief:
     @property
     def on_map(self) -> float:
         return float(self.paced.sum())
+
+    @property
+    def likely(self) -> Rows:
+        """The places that are worth a look. A lost track's would only displace better ones."""
+        return self.rows[self.paced.sum(axis=1) >= _LIKELY]
 
     def best(self, count: int) -> Belief:
         return Belief(self.rows[:count], self.paced[:count])

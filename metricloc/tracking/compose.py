@@ -12,7 +12,7 @@ from metricloc.map.search import Shortlist
 from metricloc.matching.units import Floats, Rows
 from metricloc.sources.frame import Frame
 from metricloc.tracking.pose import UnknownMountError, estimate_pose
-from metricloc.tracking.verdict import best_first, judge
+from metricloc.tracking.verdict import judge
 
 CANDIDATES = 10
 
@@ -25,9 +25,9 @@ def compose(
     log_odds: Doubles,
     mass: Doubles,
     steps: Doubles,
+    order: Rows,
 ) -> Answer:
-    """`log_odds` and `mass` (K,) and `steps` (K, K) are in the shortlist's order."""
-    order = np.arange(len(mass)) if shortlist.votes is None else best_first(mass, steps)
+    """`log_odds` and `mass` (K,) and `steps` (K, K) follow the shortlist. `order` ranks it."""
     if site.manifest.labels and site.coordinate_frame is None:
         steps = np.where(_named_apart(site, shortlist.rows), np.inf, steps)
     verdict = judge(mass, steps, order, site.ids[shortlist.rows].tolist())

@@ -20,7 +20,7 @@ _ENTRY = 0.03  # share of its odds that counts for a place that the frames befor
 _FORESEEN_POWER = 0.25
 _RANK_POWER = 0.25  # of a foreseen place's odds against the frame's best
 # A look-alike draws frame after frame to one place, and only the true route moves on with them.
-_GAINS = np.where(PACES == 0, 1.0, 4.0)
+_GAINS = np.interp(np.abs(PACES), (0, 0.4, 1), (1, 1.7, 4))
 _LARGE_MAP = 30.0  # steps; in a smaller one, a foreseen place comes up more often by chance
 # Odds that are usual at night mean, on a clear day, that the robot has been carried off.
 _DROP, _DROP_POWER = 4.0, 0.5  # log odds below the track's level that are free, and the rest's cost

@@ -12,6 +12,8 @@ from metricloc.matching.units import Rows
 
 MATCH_CONFIDENCE = 0.9
 _ON_MAP = 0.5  # below this, the frame is likelier to show no place of the map than any
+_SHARPER = 0.25  # power of the frame's own odds: the filter is sure of a stretch, but may lag on it
+_LOST = 0.15  # of the probability that the frame alone has on the map
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,13 @@ def best_first(mass: Doubles, steps: Doubles) -> Rows:
     """
     backing = nearness(steps) @ mass
     return np.argsort(-backing * mass**0.05, kind="stable")
+
+
+def tracked_first(mass: Doubles, alone: Doubles, log_odds: Doubles, steps: Doubles) -> Rows:
+    """`best_first` for the filter's `mass`. Where it is lost, the frame `alone` knows more."""
+    if mass.sum() < _LOST * alone.sum():
+        return best_first(alone, steps)
+    return best_first(mass * np.exp(_SHARPER * log_odds), steps)
 
 
 def judge(mass: Doubles, steps: Doubles, order: Rows, ids: list[int]) -> Verdict:
