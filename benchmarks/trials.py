@@ -143,6 +143,7 @@ OFF_MAP = (
     Trial("kitchen / floor 11", "kitchen", (KITCHEN,), FLOOR_11),
     Trial("floors 10, 11 / floor 12", "tower", (FLOOR_10, FLOOR_11), FLOOR_12),
     Trial("floors 11, 12 / floor 10", "tower", (FLOOR_11, FLOOR_12), FLOOR_10),
+    Trial("floors 10, 11, day_left / floor 12", "tower", (FLOOR_10, FLOOR_11, LEFT), FLOOR_12),
     Trial("20 of floor 10 / basement", "tower", (FLOOR_10.part(40, 60),), BASEMENT),
     Trial("floors 10, 11 / basement", "tower", (FLOOR_10, FLOOR_11), BASEMENT),
 )

@@ -46,6 +46,11 @@ class Answer:
     rankings: dict[str, tuple[int, ...]] = field(default_factory=dict)  # stage -> best place ids
     timings_ms: dict[str, float] = field(default_factory=dict)  # stage -> time
 
+    @classmethod
+    def refusal(cls, image: str, stamp_ns: int | None, reason: str) -> Answer:
+        """For a frame that is broken or shows nothing."""
+        return cls(image, stamp_ns, Status.NO_MATCH, reason, 0.0)
+
     @property
     def latency_ms(self) -> float:
         return sum(self.timings_ms.values())

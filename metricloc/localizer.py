@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from metricloc.answer import Answer, Status
+from metricloc.answer import Answer
 from metricloc.errors import ImageError, MetriclocError
 from metricloc.map.reader import Map
 from metricloc.matching import dtw
@@ -34,7 +34,7 @@ _ON_TRACK = 0.85  # probability of being where the filter foresees
 
 
 class Localizer:
-    """Says where in a map each frame was taken. Use it from one thread at a time.
+    """Says where in a map each frame was taken. One thread at a time uses it, but for `look`.
 
     With `sequence`, frames are taken to follow one another; without, each stands alone.
     With `overlap`, it is tuned for a second thread that calls `look` meanwhile.
@@ -90,7 +90,7 @@ class Localizer:
             try:
                 yield self.localize(frame)
             except ImageError as error:
-                yield Answer(frame.name, frame.stamp_ns, Status.NO_MATCH, str(error), 0.0)
+                yield Answer.refusal(frame.name, frame.stamp_ns, str(error))
 
     def alignment(self, place_id: int) -> list[tuple[int, int]]:
         """The DTW path from the last frame's strips to a place's."""
@@ -111,9 +111,8 @@ class Localizer:
         self.picture = look.picture
         self._filter.observe_clock(frame.camera, frame.stamp_ns)
         if isinstance(look.features, str):
-            return Answer(
-                frame.name, frame.stamp_ns, Status.NO_MATCH, look.features, 0.0, timings_ms=log.ms
-            )
+            refusal = Answer.refusal(frame.name, frame.stamp_ns, look.features)
+            return replace(refusal, timings_ms=log.ms)
 
         view = self._view = self._view_of(look.features)
         log.stage("encode")

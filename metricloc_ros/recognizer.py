@@ -12,7 +12,7 @@ from pathlib import Path
 
 from rclpy.node import Node
 
-from metricloc.answer import Answer, Status
+from metricloc.answer import Answer
 from metricloc.cli.dependencies import explain
 from metricloc.errors import MetriclocError
 from metricloc.localizer import Localizer
@@ -100,17 +100,17 @@ class Recognizer:
             return self._localizer is not None
 
     def begin(self, arrival: Arrival) -> Callable[[], None]:
-        """Decode and encode, on any thread. What this returns answers and publishes."""
+        """Decode and encode, on any thread. What this returns publishes. Neither raises."""
         era, localizer = self._era, self._localizer
         if not self.active or localizer is None:
             return lambda: None
-        look: Look | Answer
+        look: Look | Exception
         try:
             frame = frame_from_message(arrival.message, str(arrival.number), arrival.depth)
             odometry = self._odometry.at(stamp_ns(arrival.message.header))
             look = localizer.look(replace(frame, camera=arrival.camera, odometry=odometry))
         except Exception as error:
-            look = self._refusal(arrival, error)
+            look = error
         return partial(self._finish, era, localizer, arrival, look)
 
     def show_map(self) -> None:
@@ -143,7 +143,7 @@ class Recognizer:
         self.relocalizer.forget()
 
     def _finish(
-        self, era: int, localizer: Localizer, arrival: Arrival, look: Look | Answer
+        self, era: int, localizer: Localizer, arrival: Arrival, look: Look | Exception
     ) -> None:
         with self._lock:
             if era != self._era:
@@ -159,15 +159,14 @@ class Recognizer:
             except Exception as error:  # the next frame may be fine
                 self._log.error(self._explain(error), throttle_duration_sec=5)
 
-    def _refusal(self, arrival: Arrival, error: Exception) -> Answer:
-        stamp = stamp_ns(arrival.message.header)
-        return Answer(str(arrival.number), stamp, Status.NO_MATCH, self._explain(error), 0.0)
-
-    def _localize(self, localizer: Localizer, arrival: Arrival, look: Look | Answer) -> Answer:
+    def _localize(self, localizer: Localizer, arrival: Arrival, look: Look | Exception) -> Answer:
         try:
-            answer = localizer.localize(look) if isinstance(look, Look) else look
+            if isinstance(look, Exception):
+                raise look
+            answer = localizer.localize(look)
         except Exception as error:
-            return self._refusal(arrival, error)
+            stamp = stamp_ns(arrival.message.header)
+            return Answer.refusal(str(arrival.number), stamp, self._explain(error))
         if answer.pose is None or arrival.is_first:
             return answer
         if localizer.map.place(answer.candidates[0].place_id).camera:

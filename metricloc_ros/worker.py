@@ -11,7 +11,7 @@ from typing import Any
 from metricloc.sources.pixels import BitDepth
 from metricloc_ros.parameters import Settings
 
-_AT_ONCE = 2  # frames: one is begun while the last is finished, which would leave cores idle
+_AT_ONCE = 2  # frames: with one alone, cores would idle before and after the network
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Worker:
     """Keeps each camera's newest frame only, and serves the cameras in turn.
 
     `begin` does a frame's slow part and returns the rest, which runs in the order of the frames.
+    Neither may raise.
     """
 
     def __init__(self, begin: Callable[[Arrival], Callable[[], None]], settings: Settings) -> None:

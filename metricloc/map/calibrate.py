@@ -10,12 +10,12 @@ from tqdm import tqdm
 
 from metricloc.map.arrays import spread
 from metricloc.map.route import ELSEWHERE, SAME_PLACE, Doubles, Route
-from metricloc.map.search import Search, Shortlist
+from metricloc.map.search import DEEPER, Search, Shortlist
 from metricloc.matching.presets import DEFAULT_PRESET, PRESETS
 from metricloc.matching.units import Floats
 
 _PRESET = PRESETS[DEFAULT_PRESET]
-_DEPTH = 4 * _PRESET.shortlist  # retrieved, as the place's own neighbours come first
+_DEPTH = DEEPER * _PRESET.shortlist  # retrieved, as the place's own neighbours come first
 _SAMPLE = 600  # places
 _FEW = 8  # a place with no more distant ones than this says too little about look-alikes
 # Without poses, a second pass over a route and a look-alike differ only in how long they last.

@@ -20,7 +20,7 @@ from metricloc.model.spec import ModelSpec
 _LEAST_SPREAD = 0.03  # of re-ranked scores, for a shortlist too short to have one
 _RIVALS = 4  # verified places that lie far from the favourite, however well its neighbours do
 _PREDICTED = 4  # places that the filter expects most, which are verified whatever their rank
-_DEEPER = 4  # times the shortlist, in which to look for rivals
+DEEPER = 4  # times the shortlist, in which to look for rivals
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Search:
 
         In a dense map, all of the most similar places can be views of one spot.
         """
-        rows, cosines = self.index.search(view.descriptor, _DEEPER * count)
+        rows, cosines = self.index.search(view.descriptor, DEEPER * count)
         kept = np.arange(len(rows)) < count
         kept[np.flatnonzero(self.route.elsewhere(rows[0], rows))[:_RIVALS]] = True
         rows, cosines = rows[kept], cosines[kept]

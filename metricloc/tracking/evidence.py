@@ -7,6 +7,7 @@ this frame, and against what look-alikes scored when the map was asked about its
 from __future__ import annotations
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from metricloc.map.calibrate import Calibration
 from metricloc.map.route import ELSEWHERE, Doubles
@@ -14,23 +15,26 @@ from metricloc.map.search import Shortlist
 
 # From `python -m benchmarks.confidence`. The columns are those of `Evidence.terms`.
 WEIGHTS = {
-    "verified": (-2.8, 5.55, -3.15, 2.95, -10.3, -5.1),
-    "unverified": (-1.15, 3.9, -3.7, 0.55, -5.75, -7.45),
+    "verified": (-2.8, 5.35, -3.7, 4.25, -9.7, -4.5),
+    "unverified": (-1.65, 3.8, -4.05, -2.3, -3.65, -5.3),
 }
 _SOFT = 0.25  # added to a strength under the logarithm
 _UNKNOWN_RIVAL = 1.5  # its strength, where the map is too small to have one
 # A map with weaker look-alikes than this is merely sparse: the world around it still has them.
 _USUAL_LOOKALIKE = 2.5
-_FEW_PLACES = 20  # a map of this many is half as naive as one of none
+_STRETCH = 100  # sampled places. Varied parts of a map must not vouch for a self-similar one.
+_FEW_STEPS = 10  # a map of this many is half as naive as one of none
 
 
 class Evidence:
     def __init__(self, calibration: Calibration, verified: bool) -> None:
         self._weights = np.array(WEIGHTS["verified" if verified else "unverified"])
         self._shares = calibration.shares
-        self._self_similarity = np.log(max(calibration.lookalikes.mean() / _USUAL_LOOKALIKE, 1))
+        lookalikes = uniform_filter1d(calibration.lookalikes, _STRETCH)
+        least = max(calibration.lookalikes.mean(), _USUAL_LOOKALIKE)
+        self._self_similarity = np.log(np.maximum(lookalikes, least) / _USUAL_LOOKALIKE)
         # A small map has seen too little of the world to know what is common in it.
-        self._naivety = _FEW_PLACES / (len(self._shares) + _FEW_PLACES)
+        self._naivety = _FEW_STEPS / (self._shares.sum() + _FEW_STEPS)
 
     def log_odds(self, shortlist: Shortlist, steps: Doubles) -> Doubles:
         """(K,), given the steps (K, K) between the candidates."""
@@ -38,16 +42,18 @@ class Evidence:
 
     def terms(self, shortlist: Shortlist, steps: Doubles) -> Doubles:
         """(K, 6): one; the logarithms of a candidate's strength, the rival's and the usual one;
-        and the map's self-similarity and naivety.
+        the map's self-similarity around the favourite; and its naivety.
 
         The usual strength is low in a frame from elsewhere, which fits a place only by accident.
         """
         strength = shortlist.strength
-        distant = strength[steps[np.argmax(strength)] > ELSEWHERE]
+        favourite = np.argmax(strength)
+        distant = strength[steps[favourite] > ELSEWHERE]
         rival = np.max(distant, initial=_UNKNOWN_RIVAL / (1 + len(distant) / 2))
         own = np.log(strength + _SOFT)
         usual = np.average(own, weights=self._shares[shortlist.rows])
-        row = [1, 0, np.log(rival + _SOFT), usual, self._self_similarity, self._naivety]
+        sample = shortlist.rows[favourite] * len(self._self_similarity) // len(self._shares)
+        row = [1, 0, np.log(rival + _SOFT), usual, self._self_similarity[sample], self._naivety]
         terms = np.tile(row, (len(own), 1))
         terms[:, 1] = own
         return terms

@@ -21,6 +21,7 @@ _FORESEEN_POWER = 0.25
 _RANK_POWER = 0.25  # of a foreseen place's odds against the frame's best
 # A look-alike draws frame after frame to one place, and only the true route moves on with them.
 _GAINS = np.interp(np.abs(PACES), (0, 0.4, 1), (1, 1.7, 4))
+_DWELL, _FADING = 2.0, 0.9  # views that one place may hold, and what the next view leaves of them
 _LARGE_MAP = 30.0  # steps; in a smaller one, a foreseen place comes up more often by chance
 # Odds that are usual at night mean, on a clear day, that the robot has been carried off.
 _DROP, _DROP_POWER = 4.0, 0.5  # log odds below the track's level that are free, and the rest's cost
@@ -82,6 +83,7 @@ class SequenceFilter:
     def reset(self) -> None:
         self._belief: Belief | None = None  # as of the last change of view
         self._odometry: Pose | None = None  # as of the last change of its best place
+        self._dwelt = Belief()  # the beliefs of the views so far, added up and fading
         self._level = 0.0  # the log odds that the tracked places have lately had
         self._leader, self._spared = "", 0
         self._views: dict[str, deque[_View]] = {}  # by camera, the latest first
@@ -138,10 +140,21 @@ class SequenceFilter:
         lost = 1 - foreseen.sum()
         fit = odds**_FORESEEN_POWER * (odds / odds.max()) ** _RANK_POWER
         fit *= np.exp(_DROP_POWER * np.minimum(log_odds + _DROP - self._level, 0))
+        fit *= np.exp(np.minimum(_DWELL - self._dwell(rows, foreseen.sum(axis=1) * fit), 0))
         weights = foreseen * (fit[:, None] * self._gains + _OUTRIGHT * odds[:, None] + _HIDDEN)
         entries = _ENTRY * _odds_by_step(self._site, rows, log_odds)
         weights += lost * entries[:, None] * USUAL_PACES
         return np.asarray(weights / (lost + weights.sum()))
+
+    def _dwell(self, rows: Rows, weights: Doubles) -> Doubles:
+        """The views for which the track through each place has stood still.
+
+        One figure for a whole stretch, or the belief would be pushed on to the next place.
+        """
+        ways, _ = self._site.route.ways(rows, self._dwelt.rows)
+        dwells = nearness(2 * ways) @ self._dwelt.paced.sum(axis=1)
+        stretch = (self._site.route.steps(rows, rows) <= ELSEWHERE) * (weights + 1e-300)
+        return np.asarray(stretch @ dwells / stretch.sum(axis=1))
 
     def _shift(self, belief: Belief, sighting: Sighting) -> Doubles:
         """Each place of the belief hands its mass to the neighbours that fit the frame."""
@@ -167,5 +180,8 @@ class SequenceFilter:
                 self._odometry = sighting.odometry
             self._belief = belief
             self._leader, self._spared = sighting.camera, 0
+            rows = np.union1d(self._dwelt.rows, belief.rows)
+            dwelt = _FADING * (self._dwelt.at(rows) + belief.at(rows))
+            self._dwelt = Belief.ranked(rows, dwelt).best(4 * _KEPT)
             mass = belief.at(sighting.rows).sum(axis=1)
             self._level += (np.average(sighting.log_odds, weights=mass + 1e-300) - self._level) / 2

@@ -54,8 +54,13 @@ def test_weak_frames_that_move_along_the_route_add_up(pace):
     assert beliefs[-1] > 0.9
 
 
-def test_weak_frames_that_all_fit_one_place_do_not():
-    assert max(Robot().drive([100] * 60, odds=0)) < 0.9
+@pytest.mark.parametrize("odds", [0, 0.5])
+def test_weak_frames_that_all_fit_one_place_do_not(odds):
+    assert max(Robot().drive([100] * 60, odds=odds)) < 0.9
+
+
+def test_nor_do_stronger_ones_for_long():
+    assert max(Robot().drive([100] * 60, odds=1)[15:]) < 0.9
 
 
 def test_a_repeated_view_adds_nothing_even_between_passers_by():
