@@ -22,6 +22,8 @@ with TemporaryDirectory() as folder:
         ["scale"],
         ["scale", "--save", large],
         ["node"],
+        ["node", "--hz", "15"],
+        ["node", "--hz", "45"],
         ["node", "--map", large, "--frames", DATA / "london/train/query"],
         ["node", "--soak"],
         ["training_methods"],

@@ -19,7 +19,7 @@ _NEAR = 0.65  # of an example of a wrong place, that one near the favourite coun
 _SAME_SPOT, _SPOT = 0.03, 0.1
 _USUAL_ECHO = 0.017  # variance of a patch's likeness to the rest of its own picture
 _TRAFFIC = 0.2  # by which the top row outweighs the lowest, where things come and go
-_SIDES = 0.8  # and twice that by which a side outweighs the middle, which stays while driving on
+_SIDES = 1.2  # and twice that by which a side outweighs the middle, which stays while driving on
 _SHIFTED = 0.7  # bonus of the largest shift, which leaves fewer patches in both pictures
 # In shares of the picture. Parallax and driving forward scatter the shifts, so a vote is wide.
 _MOST_ACROSS, _MOST_DOWN = 0.45, 0.3
