@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 from metricloc.cli.dependencies import explain
@@ -27,6 +29,17 @@ def run(module: str) -> None:
         outcome = printable(str(error))
     _ignore_signals()
     sys.exit(outcome)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """rclpy turns a Ctrl-C that lands while it converts a message into another error."""
+    try:
+        yield
+    except Exception:
+        if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:  # as `_interrupt` leaves it
+            raise KeyboardInterrupt from None
+        raise
 
 
 def _interrupt(*_: object) -> None:

@@ -30,6 +30,7 @@ from metricloc.sources.frame import Source
 from metricloc.sources.messages import refuse, stamp_ns
 from metricloc_ros.cameras import IMAGE_TYPES
 from metricloc_ros.convert import to_time, write_pose
+from metricloc_ros.entry import interruptible
 from metricloc_ros.handshake import shake_hands
 from metricloc_ros.msg import PlaceMatch
 
@@ -142,7 +143,7 @@ class Player(Node):
         return future.result()
 
     def _meet(self) -> State:
-        state = shake_hands(self, lambda: self._spinner.spin_once(_SLICE_S), _PATIENCE_S)
+        state = shake_hands(self, lambda: self._spin(_SLICE_S), _PATIENCE_S)
         if state is None:
             raise self._late("answer")
         return state
@@ -155,11 +156,15 @@ class Player(Node):
         node = self.resolve_topic_name("vpr")
         return MetriclocError(f"the node {node} did not {what} within {_PATIENCE_S:g} s")
 
+    def _spin(self, seconds: float) -> None:
+        with interruptible():
+            self._spinner.spin_once(timeout_sec=seconds)
+
     def _wait(self, done: Callable[[], Any], seconds: float) -> bool:
         """Receive until `done()`, or for this long; a player that is late receives once."""
         end = time.monotonic() + seconds
         while not done():
-            self._spinner.spin_once(timeout_sec=min(max(end - time.monotonic(), 0), _SLICE_S))
+            self._spin(min(max(end - time.monotonic(), 0), _SLICE_S))
             if time.monotonic() >= end:
                 return bool(done())
         return True
