@@ -24,6 +24,7 @@ from metricloc.demo.prepare import prepare_demo
 
 MOST_FRAMES = 100  # played forwards, then backwards, so that each differs from the last
 SETTLE_S, IDLE_S, PATIENCE_S = 2, 10, 120
+STARTS = 10
 
 
 class Camera:
@@ -91,6 +92,25 @@ def percentiles(values):
     return "{:.1f} / {:.1f}".format(*np.percentile(values, [50, 99]))
 
 
+def first_answer_s(camera):
+    answers, waited = camera.run(PATIENCE_S, until=lambda: camera.answers)
+    if not len(answers):
+        raise SystemExit("the node did not answer")
+    return waited
+
+
+def starts(camera, map_path):
+    """Beside a camera that has long been running, which is when discovery takes longest."""
+    waits = []
+    for _ in range(STARTS):
+        camera.run(1)
+        with node_process(map_path):
+            waits.append(first_answer_s(camera))
+    print(
+        f"| Start to first answer, median / worst | {np.median(waits):.1f} / {max(waits):.1f} s |"
+    )
+
+
 def speed(camera, process, seconds):
     process.cpu_percent()
     answers, elapsed = camera.run(seconds)
@@ -137,11 +157,10 @@ def main(argv=()):
     print(f"| Places | {len(Map.open(map_path)):,} |")
     with ros_context():
         camera = Camera(open_source(frames), size, args.hz)
+        starts(camera, map_path)
+        camera.run(1)
         with node_process(map_path) as process:
-            answers, waited = camera.run(PATIENCE_S, until=lambda: camera.answers)
-            if not len(answers):
-                raise SystemExit("the node did not answer")
-            print(f"| From its start to its first answer | {waited:.2f} s |")
+            first_answer_s(camera)
             camera.run(SETTLE_S)
             measure, seconds = (soak, 600) if args.soak else (speed, 20)
             measure(camera, process, args.seconds or seconds)

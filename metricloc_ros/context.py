@@ -9,6 +9,7 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from metricloc.errors import MetriclocError
+from metricloc_ros.entry import interruptible
 
 
 @contextmanager
@@ -19,6 +20,7 @@ def ros_context() -> Iterator[None]:
     except RuntimeError as error:  # as for a parameter file that is missing or is not ROS's YAML
         raise MetriclocError(" ".join(str(error).split(", at ")[0].split())) from error
     try:
-        yield
+        with interruptible():
+            yield
     finally:
         rclpy.try_shutdown()

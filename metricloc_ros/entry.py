@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -13,6 +14,8 @@ from metricloc.errors import MetriclocError
 from metricloc.text import printable
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+_interrupted = threading.Event()
 
 
 def run(module: str) -> None:
@@ -37,13 +40,14 @@ def interruptible() -> Iterator[None]:
     try:
         yield
     except Exception:
-        if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:  # as `_interrupt` leaves it
+        if _interrupted.is_set():
             raise KeyboardInterrupt from None
         raise
 
 
 def _interrupt(*_: object) -> None:
     _ignore_signals()
+    _interrupted.set()
     raise KeyboardInterrupt
 
 

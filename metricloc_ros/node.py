@@ -21,6 +21,7 @@ from metricloc_ros import parameters
 from metricloc_ros.background import Background
 from metricloc_ros.cameras import Cameras
 from metricloc_ros.diagnostics import Diagnostics, warming_up
+from metricloc_ros.discovery import announcing
 from metricloc_ros.odometry import RecentOdometry
 from metricloc_ros.recognizer import Recognizer
 from metricloc_ros.srv import LoadMap
@@ -37,7 +38,8 @@ _DISCOVERY_S, _REPORT_S = 0.25, 1.0
 
 class VprNode(LifecycleNode):
     def __init__(self) -> None:
-        super().__init__("vpr")
+        with announcing():
+            super().__init__("vpr")
         self.failed = False  # whether starting by itself has failed
         self._configured = False
         self._settings = parameters.declare(self, self._is_locked)

@@ -30,7 +30,7 @@ from metricloc.sources.frame import Source
 from metricloc.sources.messages import refuse, stamp_ns
 from metricloc_ros.cameras import IMAGE_TYPES
 from metricloc_ros.convert import to_time, write_pose
-from metricloc_ros.entry import interruptible
+from metricloc_ros.discovery import announcing
 from metricloc_ros.handshake import shake_hands
 from metricloc_ros.msg import PlaceMatch
 
@@ -45,7 +45,8 @@ class Player(Node):
     """`source` is the bag as `eval` reads it, so the node gets the same stamps and odometry."""
 
     def __init__(self, source: Source, topic: str | None = None) -> None:
-        super().__init__("player")
+        with announcing():
+            super().__init__("player")
         self._bag = open_bag(source.path)
         self._camera = choose_camera(self._bag, topic)
         unread = partial(refuse, "the player keeps no pictures")  # a bag's would fill the memory
@@ -143,7 +144,7 @@ class Player(Node):
         return future.result()
 
     def _meet(self) -> State:
-        state = shake_hands(self, lambda: self._spin(_SLICE_S), _PATIENCE_S)
+        state = shake_hands(self, partial(self._spinner.spin_once, _SLICE_S), _PATIENCE_S)
         if state is None:
             raise self._late("answer")
         return state
@@ -156,15 +157,11 @@ class Player(Node):
         node = self.resolve_topic_name("vpr")
         return MetriclocError(f"the node {node} did not {what} within {_PATIENCE_S:g} s")
 
-    def _spin(self, seconds: float) -> None:
-        with interruptible():
-            self._spinner.spin_once(timeout_sec=seconds)
-
     def _wait(self, done: Callable[[], Any], seconds: float) -> bool:
         """Receive until `done()`, or for this long; a player that is late receives once."""
         end = time.monotonic() + seconds
         while not done():
-            self._spin(min(max(end - time.monotonic(), 0), _SLICE_S))
+            self._spinner.spin_once(min(max(end - time.monotonic(), 0), _SLICE_S))
             if time.monotonic() >= end:
                 return bool(done())
         return True
