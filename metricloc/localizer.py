@@ -56,8 +56,8 @@ class Localizer:
         self.map = map if isinstance(map, Map) else Map.open(map)
         self._preset = PRESETS[preset]
         self.sequence = sequence and self._preset.tracks
-        model, reference = self.map.load_model(), self.map.reference
-        encoder = Encoder(model, provider, precision, threads, reference=reference, shared=overlap)
+        model, known = self.map.load_model(), self.map.reference
+        encoder = Encoder(model, provider, precision, threads, reference=known, overlap=overlap)
         self.provider, self.precision = encoder.provider, encoder.precision
         self._eye = Eye(encoder, skips=self.sequence)
         self.picture: Image | None = None  # the last frame, perhaps at a reduced size

@@ -104,13 +104,13 @@ class Recognizer:
         era, localizer = self._era, self._localizer
         if not self.active or localizer is None:
             return lambda: None
-        look: Look | Exception
+        look: Look | str
         try:
             frame = frame_from_message(arrival.message, str(arrival.number), arrival.depth)
             odometry = self._odometry.at(stamp_ns(arrival.message.header))
             look = localizer.look(replace(frame, camera=arrival.camera, odometry=odometry))
         except Exception as error:
-            look = error
+            look = self._explain(error)
         return partial(self._finish, era, localizer, arrival, look)
 
     def show_map(self) -> None:
@@ -142,9 +142,8 @@ class Recognizer:
         self._era += 1
         self.relocalizer.forget()
 
-    def _finish(
-        self, era: int, localizer: Localizer, arrival: Arrival, look: Look | Exception
-    ) -> None:
+    def _finish(self, era: int, localizer: Localizer, arrival: Arrival, look: Look | str) -> None:
+        """`look` may be the reason why there is none."""
         with self._lock:
             if era != self._era:
                 return
@@ -159,14 +158,14 @@ class Recognizer:
             except Exception as error:  # the next frame may be fine
                 self._log.error(self._explain(error), throttle_duration_sec=5)
 
-    def _localize(self, localizer: Localizer, arrival: Arrival, look: Look | Exception) -> Answer:
+    def _localize(self, localizer: Localizer, arrival: Arrival, look: Look | str) -> Answer:
+        refusal = partial(Answer.refusal, str(arrival.number), stamp_ns(arrival.message.header))
+        if isinstance(look, str):
+            return refusal(look)
         try:
-            if isinstance(look, Exception):
-                raise look
             answer = localizer.localize(look)
         except Exception as error:
-            stamp = stamp_ns(arrival.message.header)
-            return Answer.refusal(str(arrival.number), stamp, self._explain(error))
+            return refusal(self._explain(error))
         if answer.pose is None or arrival.is_first:
             return answer
         if localizer.map.place(answer.candidates[0].place_id).camera:

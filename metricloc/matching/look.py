@@ -38,13 +38,16 @@ class Eye:
         timings = {"decode": (decoded - start) * 1e3}
         if fault := glance.fault():
             return Look(frame, picture, fault, timings)
-        features = self._encode(prepared, glance, frame.camera)
+        if self._skips:
+            features = self._encode_if_new(prepared, glance, frame.camera)
+        else:
+            features = self._encoder.encode(prepared[None])
         timings["encode"] = (time.perf_counter() - decoded) * 1e3
         return Look(frame, picture, features, timings)
 
-    def _encode(self, prepared: Image, glance: Glance, camera: str) -> Features:
+    def _encode_if_new(self, prepared: Image, glance: Glance, camera: str) -> Features:
         latest = self._latest.get(camera)
-        if self._skips and latest and glance.is_same(latest[0]):
+        if latest and glance.is_same(latest[0]):
             return latest[1]
         if len(self._latest) > MAX_CAMERAS:
             self.forget()

@@ -45,7 +45,7 @@ class Encoder:
     """Runs a model, having checked it against `reference`, its `reference_output`.
 
     With "auto", a provider or precision that fails to start, or fails the check, gives way to the
-    next. One that was asked for by name is an error. `shared` is as for `Session`.
+    next. One that was asked for by name is an error. `overlap` is as for `Session`.
     """
 
     def __init__(
@@ -57,7 +57,7 @@ class Encoder:
         *,
         batch: int = 1,
         reference: NDArray[np.float32] | None = None,
-        shared: bool = False,
+        overlap: bool = False,
     ) -> None:
         self.spec = model.spec
         *preferred, last = _choices(provider, precision)
@@ -66,7 +66,7 @@ class Encoder:
         for choice in (*preferred, last):
             self.provider, self.precision = choice
             try:
-                self._session = Session(model, *choice, threads, batch, shared)
+                self._session = Session(model, *choice, threads, batch, overlap)
                 self.agreement = self._check(reference)
                 return
             except MetriclocError as error:

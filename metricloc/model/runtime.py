@@ -42,7 +42,7 @@ def installed_providers() -> list[str]:
 class Session:
     """The model on one provider. A GPU runs `batch` pictures at a time, from fixed buffers.
 
-    `shared` says that two threads will run it at once.
+    `overlap` says that two threads will run it at once.
     """
 
     def __init__(
@@ -52,7 +52,7 @@ class Session:
         precision: str,
         threads: int | None,
         batch: int,
-        shared: bool = False,
+        overlap: bool = False,
     ) -> None:
         if provider not in (installed := installed_providers()):
             raise MetriclocError(
@@ -67,7 +67,7 @@ class Session:
         serialized = graph.SerializeToString()
         del graph
         with self._explained():
-            self._session = _start(serialized, provider, precision, threads, shared)
+            self._session = _start(serialized, provider, precision, threads, overlap)
             self._bound = BoundSession(self._session, "cuda") if on_gpu else None
         self._outputs = [output.name for output in self._session.get_outputs()]
 
@@ -120,13 +120,13 @@ class BoundSession:
         return {name: out.numpy()[: len(pictures)].copy() for name, out in self._outputs.items()}
 
 
-def _start(graph: bytes, provider: str, precision: str, threads: int | None, shared: bool) -> Any:
+def _start(graph: bytes, provider: str, precision: str, threads: int | None, overlap: bool) -> Any:
     options = ort.SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = threads or min(_cores(), _MOST_THREADS)
     options.add_session_config_entry("session.force_spinning_stop", "1")  # rest between frames
     # Spinning between operators speeds up a lone frame, but takes the core from a second one.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0" if shared else "1")
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0" if overlap else "1")
     if provider != "cpu":
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
         if hasattr(ort, "preload_dlls"):  # CUDA and cuDNN as pip installs them

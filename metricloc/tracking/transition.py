@@ -31,9 +31,8 @@ def advance(site: Map, belief: Belief, move: Pose | None) -> Belief:
     if move and site.spacing and not np.isnan(site.positions[belief.rows]).any():
         driven = mass @ _by_odometry(site, belief.rows, rows, move)
         moving = math.hypot(*move.position) > site.spacing / 2 or move.rotation.magnitude() > _TURN
-        moved = (1 - _WHEELS) * moved + _WHEELS * driven[:, None] * np.isin(
-            PACES, 1 if moving else 0
-        )
+        pace = 1.0 if moving else 0.0
+        moved = (1 - _WHEELS) * moved + _WHEELS * np.outer(driven, pace == PACES)
     return Belief.ranked(rows, (1 - _CARRIED) * moved)
 
 
