@@ -27,51 +27,31 @@ _FLOOR_LEAVES = 7  # before this block; the others have by then taken their cont
 Array = NDArray[np.floating]
 
 
-def build_graph(
-    model: Model, precision: str = "fp32", *, narrow: bool = False, batch: int | None = None
-) -> onnx.ModelProto:
+def build_graph(model: Model, precision: str = "fp32", batch: int | None = None) -> onnx.ModelProto:
     """The graph from `image`, uint8 (B, H, W, 3) RGB, to the fields of `Features`.
 
     "int8" uses ONNX Runtime's fused CPU operators; "fp32" and "fp16" use standard ones only.
-    `narrow` is for processors that add two neighbouring 8-bit products in 16 bits: it keeps the
-    sum of their weights within int8 too, so that no input can overflow.
     `batch` fixes B.
     """
-    return _Network(model, precision, narrow, batch or "batch").build()
+    return _Network(model, precision, batch or "batch").build()
 
 
 def export_onnx(model: Model, path: str | Path, precision: str = "fp32") -> None:
     Path(path).write_bytes(build_graph(model, precision).SerializeToString())
 
 
-def saturation_probe() -> tuple[onnx.ModelProto, dict[str, Array], float]:
-    """A graph of the largest int8 products, its input, and the value that it should give."""
-    ones = np.ones((64, 64), np.float32)
-    weights = np.full(ones.shape, 127, np.int8), np.float32(1)
-    graph = helper.make_graph(
-        [helper.make_node("DynamicQuantizeMatMul", ["x", "w", "s"], ["y"], domain=_CONTRIB)],
-        "probe",
-        [helper.make_tensor_value_info("x", TensorProto.FLOAT, ones.shape)],
-        [helper.make_tensor_value_info("y", TensorProto.FLOAT, ones.shape)],
-        [numpy_helper.from_array(np.asarray(w), n) for w, n in zip(weights, "ws", strict=True)],
-    )
-    return _as_model(graph, fused=True), {"x": ones}, 127.0 * len(ones)
-
-
-def _as_model(graph: onnx.GraphProto, *, fused: bool) -> onnx.ModelProto:
-    opsets = [helper.make_opsetid("", _OPSET)] + fused * [helper.make_opsetid(_CONTRIB, 1)]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=8)
-
-
 class _Network:
     """Only matrix products run in reduced precision: sums, norms and pooling stay in fp32."""
 
-    def __init__(self, model: Model, precision: str, narrow: bool, batch: int | str) -> None:
+    def __init__(self, model: Model, precision: str, batch: int | str) -> None:
         self.model, self.spec, self.batch = model, model.spec, batch
         self.backbone = BACKBONES[model.spec.backbone]
-        self.precision, self.narrow = precision, narrow
-        self.proto = _as_model(
-            helper.make_graph([], "metricloc", [], []), fused=precision == "int8"
+        self.precision = precision
+        domains = {"": _OPSET} | ({_CONTRIB: 1} if precision == "int8" else {})
+        self.proto = helper.make_model(
+            helper.make_graph([], "metricloc", [], []),
+            opset_imports=[helper.make_opsetid(*domain) for domain in domains.items()],
+            ir_version=8,
         )
         self.graph = self.proto.graph
 
@@ -180,9 +160,11 @@ class _Network:
         return self.op("Add", self.op("MatMul", x, weight.T), bias)
 
     def quantized(self, weight: Array) -> tuple[NDArray[np.int8], Array]:
-        largest = np.abs(weight).max(axis=1)
-        if self.narrow:  # rounding both can make their sum 128, and 128 * 255 still fits
-            largest = np.maximum(largest, np.abs(weight[:, ::2] + weight[:, 1::2]).max(axis=1))
+        """x86 without VNNI adds two neighbouring products in 16 bits, so their weights' sum must
+        fit int8 too. Rounding both can make it 128, and 128 * 255 still fits.
+        """
+        pairs = weight[:, ::2] + weight[:, 1::2]
+        largest = np.maximum(np.abs(weight).max(axis=1), np.abs(pairs).max(axis=1))
         scale = np.maximum(largest, 1e-12) / np.float32(127)
         return np.rint(weight / scale[:, None]).astype(np.int8).T, scale
 

@@ -9,7 +9,6 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, redirect_stdout, suppress
-from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ import onnxruntime as ort
 from numpy.typing import NDArray
 
 from metricloc.errors import MetriclocError
-from metricloc.model.graph import build_graph, saturation_probe
+from metricloc.model.graph import build_graph
 from metricloc.model.weights import Model
 
 _NAMES = {
@@ -62,12 +61,9 @@ class Session:
         self._provider, on_gpu = provider, provider != "cpu"
         # TensorRT lowers an fp32 graph to fp16 by itself.
         stored = "fp32" if provider == "tensorrt" else precision
-        narrow = stored == "int8" and _saturates()
-        graph = build_graph(model, stored, narrow=narrow, batch=batch if on_gpu else None)
-        serialized = graph.SerializeToString()
-        del graph
+        graph = build_graph(model, stored, batch if on_gpu else None).SerializeToString()
         with self._explained():
-            self._session = _start(serialized, provider, precision, threads, overlap)
+            self._session = _start(graph, provider, precision, threads, overlap)
             self._bound = BoundSession(self._session, "cuda") if on_gpu else None
         self._outputs = [output.name for output in self._session.get_outputs()]
 
@@ -181,13 +177,3 @@ def engine_cache(graph: bytes, precision: str) -> Path:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@cache
-def _saturates() -> bool:
-    """Whether sums of 8-bit products overflow on this processor, as on x86 without VNNI."""
-    graph, feed, exact = saturation_probe()
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = ort.InferenceSession(graph.SerializeToString(), options, providers=[_NAMES["cpu"]])
-    return not np.allclose(session.run(None, feed)[0], exact, rtol=0.01)

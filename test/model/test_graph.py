@@ -57,8 +57,8 @@ def test_int8_is_close_to_fp32_and_alike_in_any_batch(exact, pictures):
     assert np.array_equal(encoder.encode(batch[1:2]).patches[0], together[1])
 
 
-def test_narrow_weights_use_all_8_bits_yet_no_two_products_overflow_16():
-    built = graph.build_graph(load_model("deit_tiny"), "int8", narrow=True).graph
+def test_int8_weights_use_all_8_bits_yet_no_two_products_overflow_16():
+    built = graph.build_graph(load_model("deit_tiny"), "int8").graph
     arrays = map(numpy_helper.to_array, built.initializer)
     matrices = [array.astype(int) for array in arrays if array.dtype == np.int8]
     assert max(np.abs(weights).max() for weights in matrices) == 127
