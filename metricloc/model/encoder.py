@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from metricloc.errors import MetriclocError
 from metricloc.model.options import AUTO, PRECISIONS, PROVIDERS
-from metricloc.model.runtime import Session, installed_providers
+from metricloc.model.runtime import Session, likely_providers
 from metricloc.model.spec import ModelSpec
 from metricloc.model.weights import Model
 from metricloc.sources.frame import Image
@@ -106,7 +106,7 @@ def _choices(provider: str, precision: str) -> list[tuple[str, str]]:
             raise MetriclocError(f"{kind} {value!r}: choose from {', '.join(known)}")
     choices = [
         (device, arithmetic)
-        for device in (installed_providers() if provider == AUTO else [provider])
+        for device in (likely_providers() if provider == AUTO else [provider])
         for arithmetic in ("int8" if device == "cpu" else "fp16", "fp32")
         if precision in (AUTO, arithmetic)
     ]

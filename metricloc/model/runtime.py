@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import hashlib
 import os
 import subprocess
@@ -29,6 +30,10 @@ _NAMES = {
     "cpu": "CPUExecutionProvider",
 }
 _MOST_THREADS = 4  # one frame's matrices are too small for more, and the robot needs its cores
+_TENSORRT_LIBRARIES = ("libnvinfer.so.10", "libnvinfer.so.11")
+# A CUDA graph belongs to the thread that recorded it, and recording fails if another one uses the
+# GPU meanwhile. The node loads a new map while it answers from the old one.
+_GPU_THREAD = ThreadPoolExecutor(1, "metricloc_gpu")
 
 Arrays = dict[str, NDArray[np.float32]]
 
@@ -36,6 +41,19 @@ Arrays = dict[str, NDArray[np.float32]]
 def installed_providers() -> list[str]:
     """The providers that this ONNX Runtime was built with, fastest first. Some may not load."""
     return [short for short, name in _NAMES.items() if name in ort.get_available_providers()]
+
+
+def likely_providers() -> list[str]:
+    """Those worth trying unasked: onnxruntime-gpu lists TensorRT, which few desktops have."""
+    return [name for name in installed_providers() if name != "tensorrt" or _has_tensorrt()]
+
+
+def _has_tensorrt() -> bool:
+    for library in _TENSORRT_LIBRARIES:
+        with suppress(OSError):
+            ctypes.CDLL(library)
+            return True
+    return False
 
 
 class Session:
@@ -84,13 +102,10 @@ class Session:
 
 
 class BoundSession:
-    """Runs a graph of a fixed batch size as a CUDA graph needs: at fixed addresses, on one thread.
-
-    The node checks a model on one thread and answers frames on another.
-    """
+    """Runs a fixed batch size as a CUDA graph needs: at fixed addresses, on one thread."""
 
     def __init__(self, session: Any, device: str) -> None:
-        self._session, self._thread = session, ThreadPoolExecutor(1, "metricloc_gpu")
+        self._session = session
         self._staged = np.zeros(session.get_inputs()[0].shape, np.uint8)
         allocate = ort.OrtValue.ortvalue_from_shape_and_type
         self._input = allocate(self._staged.shape, np.uint8, device, 0)
@@ -106,7 +121,7 @@ class BoundSession:
     def run(self, pictures: NDArray[np.uint8]) -> Arrays:
         size = len(self._staged)
         batches = (pictures[at : at + size] for at in range(0, len(pictures), size))
-        parts = list(self._thread.map(self._run_batch, batches))
+        parts = list(_GPU_THREAD.map(self._run_batch, batches))
         return {name: np.concatenate([part[name] for part in parts]) for name in self._outputs}
 
     def _run_batch(self, pictures: NDArray[np.uint8]) -> Arrays:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from metricloc import MetriclocError
+from metricloc.model import runtime
 from metricloc.model.encoder import Encoder, reference_output
 from metricloc.model.graph import build_graph
 from metricloc.model.runtime import BoundSession, Session, engine_cache, installed_providers, ort
@@ -63,3 +64,11 @@ def test_engines_are_kept_apart_by_graph_precision_and_device(monkeypatch, tmp_p
     assert first not in (engine_cache(b"other", "fp16"), engine_cache(b"graph", "fp32"))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
     assert first != engine_cache(b"graph", "fp16")
+
+
+def test_auto_passes_over_a_listed_tensorrt_whose_library_is_absent(monkeypatch):
+    monkeypatch.setattr(runtime, "installed_providers", lambda: ["tensorrt", "cuda", "cpu"])
+    monkeypatch.setattr(runtime, "_TENSORRT_LIBRARIES", ["libabsent.so.10"])
+    assert runtime.likely_providers() == ["cuda", "cpu"]
+    monkeypatch.setattr(runtime, "_TENSORRT_LIBRARIES", ["libabsent.so.10", "libm.so.6"])
+    assert runtime.likely_providers() == ["tensorrt", "cuda", "cpu"]
