@@ -16,7 +16,6 @@ from metricloc_training.recipe import Recipe
 from pytorch_metric_learning.losses import TripletMarginLoss
 from pytorch_metric_learning.miners import TripletMarginMiner
 from pytorch_metric_learning.reducers import SumReducer
-from pytorch_metric_learning.utils.loss_and_miner_utils import get_all_triplets_indices
 from torch import Tensor, nn
 
 _DRAWN = 8  # triplets per image, where learners run without mined tuples
@@ -63,7 +62,7 @@ class Objective(nn.Module):
                 loss = patch_loss(patches, pairs, apart, temperature)
                 terms["patches"] = recipe.tuples.patch_weight * loss
         elif recipe.learners:
-            triplets = _distant(torch.stack(get_all_triplets_indices(classes), 1), apart)
+            triplets = _distant(_all_triplets(classes), apart)
             triplets = triplets[torch.randperm(len(triplets))[: _DRAWN * len(tokens)]]
             if len(triplets):
                 terms["global"] = self._global(tokens, triplets, classes) / len(triplets)
@@ -116,6 +115,11 @@ class Objective(nn.Module):
         mined = torch.stack(self._miner(points, classes.repeat(times)), 1)
         triplets = _distant(mined, apart.repeat(times, times))
         return self._triplet_loss(points, indices_tuple=triplets.unbind(1)) / max(len(triplets), 1)
+
+
+def _all_triplets(classes: Tensor) -> Tensor:
+    same = classes[:, None] == classes
+    return torch.nonzero(same.clone().fill_diagonal_(False)[:, :, None] & ~same[:, None])
 
 
 def _distant(triplets: Tensor, apart: Tensor) -> Tensor:

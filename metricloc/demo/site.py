@@ -70,7 +70,7 @@ def _houses(rng: Generator) -> Iterator[Panel]:
     names = itertools.cycle(_SHOPS.split())
     for start, end in _ROWS:
         corners = np.linspace(start, end, round(math.dist(start, end) / 7.5) + 1).tolist()
-        for left, right in itertools.pairwise(corners):
+        for left, right in itertools.pairwise((x, y) for x, y in corners):
             canvas = _weathered(facade(math.dist(left, right), next(names), rng), rng)
             yield Panel(left, right, canvas.height, canvas.pixels)
     for start, end in _BACKS:

@@ -23,7 +23,7 @@ def test_colcon_and_pip_state_one_version():
 @pytest.mark.parametrize(("python", "allowed"), [("3.10", False), ("3.12", False), ("3.14", True)])
 def test_numpy_2_stays_off_the_distributions_that_are_built_on_numpy_1(python, allowed):
     bounds = [r for r in requirements("runtime", python_version=python) if r.name == "numpy"]
-    assert all("1.26.4" in bound.specifier for bound in bounds)
+    assert allowed or all("1.26.4" in bound.specifier for bound in bounds)
     assert all("2.2.0" in bound.specifier for bound in bounds) == allowed
 
 

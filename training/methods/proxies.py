@@ -82,7 +82,7 @@ class StructuredProxies(nn.Module):
         )
         pairs = tuple(index for mask in masks for index in torch.where(mask))
         return self._loss(
-            embeddings, indices_tuple=pairs, ref_emb=self.vectors.flatten(0, 1)[first]
+            embeddings, indices_tuple=pairs, ref_emb=self.vectors.flatten(0, 1)[first.tolist()]
         )
 
     def _rivals(self, proxies: Tensor) -> Tensor:
