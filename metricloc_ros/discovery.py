@@ -19,17 +19,27 @@ def announcing() -> Iterator[None]:
     if not hasattr(os, "SCHED_BATCH") or os.sched_getscheduler(0) != os.SCHED_OTHER:
         yield  # not Linux, or the user has chosen a scheduler
         return
-    cores, older = os.sched_getaffinity(0), _threads()
+    cores, seen = os.sched_getaffinity(0), _threads()
     _schedule(0, {max(cores)}, os.SCHED_BATCH)
     try:
         yield
     finally:
-        for thread in (0, *(_threads() - older)):
-            _schedule(thread, cores, os.SCHED_OTHER)
+        _schedule(0, cores, os.SCHED_OTHER)
+        while new := _threads() - seen:  # one may start another meanwhile
+            seen |= new
+            for thread in filter(_is_waiting, new):
+                _schedule(thread, cores, os.SCHED_OTHER)
 
 
 def _threads() -> set[int]:
     return {int(task.name) for task in Path("/proc/self/task").glob("*")}
+
+
+def _is_waiting(thread: int) -> bool:
+    """False for a thread that DDS's own settings have given another scheduler."""
+    with suppress(OSError):
+        return os.sched_getscheduler(thread) == os.SCHED_BATCH
+    return False
 
 
 def _schedule(thread: int, cores: set[int], policy: int) -> None:

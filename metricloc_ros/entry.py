@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import signal
 import sys
-import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -14,8 +14,9 @@ from metricloc.errors import MetriclocError
 from metricloc.text import printable
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_ECHO_S = 3.0  # Ctrl-C comes twice: from the terminal, then from `ros2 launch`
 
-_interrupted = threading.Event()
+_interruptions: list[float] = []  # when
 
 
 def run(module: str) -> None:
@@ -23,35 +24,32 @@ def run(module: str) -> None:
     for number in STOP_SIGNALS:  # a shell starts its background jobs with SIGINT ignored
         signal.signal(number, _interrupt)
     try:
-        outcome = import_module(module).main()
+        with interruptible():
+            outcome = import_module(module).main()
     except KeyboardInterrupt:
         outcome = 128 + signal.SIGINT
     except ImportError as error:
         outcome = explain(error)
     except (MetriclocError, OSError) as error:
         outcome = printable(str(error))
-    _ignore_signals()
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
     sys.exit(outcome)
 
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """rclpy turns a Ctrl-C that lands while it converts a message into another error."""
+    """Compiled code, such as rclpy, turns a Ctrl-C that lands in it into another error."""
     try:
         yield
     except Exception:
-        if _interrupted.is_set():
+        if _interruptions:
             raise KeyboardInterrupt from None
         raise
 
 
 def _interrupt(*_: object) -> None:
-    _ignore_signals()
-    _interrupted.set()
-    raise KeyboardInterrupt
-
-
-def _ignore_signals() -> None:
-    """Ctrl-C comes twice: from the terminal, then from `ros2 launch`."""
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
+    """A later signal counts again, as a library may have swallowed the first."""
+    if not _interruptions or time.monotonic() - _interruptions[-1] > _ECHO_S:
+        _interruptions.append(time.monotonic())
+        raise KeyboardInterrupt

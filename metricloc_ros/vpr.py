@@ -1,11 +1,13 @@
-"""The `vpr` executable."""
+"""The place recognition node. Give it parameters after --ros-args; docs/node.md lists them."""
 
 from __future__ import annotations
 
 import os
 import signal
+import sys
 import threading
 
+from metricloc.cli.arguments import Parser, examples
 from metricloc_ros.entry import STOP_SIGNALS
 
 
@@ -16,11 +18,15 @@ def main() -> int:
         signal.signal(number, lambda *_: stop.set())
 
     from rclpy.executors import SingleThreadedExecutor
+    from rclpy.utilities import remove_ros_args
 
     from metricloc_ros.context import ros_context
     from metricloc_ros.node import VprNode
 
     with ros_context():
+        example = examples("ros2 run metricloc_ros vpr --ros-args -p map:=site.map")
+        parser = Parser(prog="vpr", description=__doc__, epilog=example)
+        parser.parse_args(remove_ros_args(sys.argv)[1:])
         executor, node = SingleThreadedExecutor(), VprNode()
         executor.add_node(node)
         executor.create_task(node.start)

@@ -68,7 +68,12 @@ def _run(arguments: Sequence[str]) -> int:
     if "_ARGCOMPLETE" in os.environ:
         completion.complete(build_parser(os.environ.get("COMP_LINE", "").split()[1:]))
     args = build_parser(arguments).parse_args(arguments or ["--help"])
-    return args.run(args) or 0
+    try:
+        return args.run(args) or 0
+    except ImportError as error:  # which is what a compiled module makes of Ctrl-C while it loads
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
 
 
 def _drop_output() -> None:

@@ -14,7 +14,7 @@ def test_every_thread_gets_its_cores_and_scheduler_back_even_after_an_error():
     listener = threading.Thread(target=stop.wait, daemon=True)
     with pytest.raises(RuntimeError), announcing():
         listener.start()
-        assert len(state(listener.native_id)[0]) == 1
+        assert state(listener.native_id) == ({max(before[0])}, os.SCHED_BATCH)
         raise RuntimeError("no node")
     assert state(0) == state(listener.native_id) == before
     stop.set()
