@@ -160,8 +160,10 @@ class _Network:
         return self.op("Add", self.op("MatMul", x, weight.T), bias)
 
     def quantized(self, weight: Array) -> tuple[NDArray[np.int8], Array]:
-        """x86 without VNNI adds two neighbouring products in 16 bits, so their weights' sum must
-        fit int8 too. Rounding both can make it 128, and 128 * 255 still fits.
+        """int8 weights, and a scale for each output.
+
+        x86 without VNNI adds two neighbouring products in 16 bits, so their weights' sum must fit
+        int8 too. Rounding both can make it 128, and 128 * 255 still fits.
         """
         pairs = weight[:, ::2] + weight[:, 1::2]
         largest = np.maximum(np.abs(weight).max(axis=1), np.abs(pairs).max(axis=1))

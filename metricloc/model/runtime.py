@@ -49,10 +49,14 @@ def likely_providers() -> list[str]:
 
 
 def _has_tensorrt() -> bool:
+    """Also where it is there but broken, so that trying it tells the user why."""
     for library in _TENSORRT_LIBRARIES:
-        with suppress(OSError):
+        try:
             ctypes.CDLL(library)
-            return True
+        except OSError as error:
+            if str(error).startswith(library):  # else the loader misses another file
+                continue
+        return True
     return False
 
 
