@@ -10,6 +10,8 @@ from launch.actions import DeclareLaunchArgument, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from metricloc.paths import expanded
+
 
 def declare(descriptions: dict[str, str]) -> list[DeclareLaunchArgument]:
     """All are empty by default, so that what is not given overrides nothing."""
@@ -33,7 +35,7 @@ def flag(context: LaunchContext, name: str) -> bool | None:
 def path(context: LaunchContext, name: str) -> str:
     """No shell expands the ~ in name:=~/x. And as an absolute path, 007 stays text in YAML."""
     text = given(context, name)
-    return text and str(Path(text).expanduser().absolute())
+    return text and str(expanded(text).absolute())
 
 
 def program(context: LaunchContext, executable: str, **settings: Any) -> Node:

@@ -8,7 +8,6 @@ import traceback
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from rclpy.node import Node
 
@@ -17,6 +16,7 @@ from metricloc.cli.dependencies import explain
 from metricloc.errors import MetriclocError
 from metricloc.localizer import Localizer
 from metricloc.matching.look import Look
+from metricloc.paths import expanded
 from metricloc.sources.messages import frame_from_message, stamp_ns
 from metricloc.text import printable
 from metricloc_ros.convert import place_match
@@ -62,7 +62,7 @@ class Recognizer:
                 raise MetriclocError("the path of the map is empty")
             self._diagnostics.publish(*warming_up(path), self.facts())
             localizer = Localizer(
-                Path(path).expanduser(),
+                expanded(path),
                 sequence=settings.sequence,
                 preset=settings.preset,
                 provider=settings.provider,

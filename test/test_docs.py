@@ -45,8 +45,9 @@ def can_run(words, args):
     needs = ("topic", "recorded", "recorded_topic", "scheduler")
     if any(args.get(name) for name in needs) or args.get("provider") in ("cuda", "tensorrt"):
         return False
-    inputs = [args.get(name) for name in ("source", "pairs", "poses", "file")]
-    inputs += args.get("sources", [])
+    inputs = [args.get(name) for name in ("source", "pairs", "file")]
+    poses = args.get("poses")
+    inputs += args.get("sources", []) + (poses if isinstance(poses, list) else [poses])
     if words[:2] != ["map", "build"]:
         inputs.append(args.get("map"))
     if args.get("model") not in ("dinov2_small", "deit_tiny"):

@@ -5,24 +5,23 @@ from __future__ import annotations
 import argparse
 import math
 import time
-from pathlib import Path
 
+from metricloc.cli.arguments import add_poses, add_topic, path
 from metricloc.model.spec import BACKBONES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", nargs="+", type=Path, metavar="DATA",
+    add("data", nargs="+", type=path, metavar="DATA",
         help="two or more bags or posed folders of one site, or one dataset folder")  # fmt: skip
-    add("-o", "--output", type=Path, required=True, metavar="MODEL",
+    add("-o", "--output", type=path, required=True, metavar="MODEL",
         help="the model's folder; an interrupted run resumes from it")  # fmt: skip
     add("--backbone", choices=BACKBONES, help="the network to start from (default: the recipe's)")
     add("--config", metavar="FILE", help="a recipe: a YAML file, or the name of one that ships")
     add("--max-minutes", type=_minutes, metavar="N", help="finish, scoring included, in about N")
     add("--seed", type=int, metavar="N", help="in place of the recipe's seed")
-    add("--topic", metavar="T", help="the camera topic, where the bags have several")
-    add("--poses", action="append", metavar="FILE",
-        help="a pose file, topic or TF frame; give it once, or once per DATA")  # fmt: skip
+    add_topic(parser)
+    add_poses(parser, several=True)
     add("--overwrite", action="store_true", help="replace the model or other run that is in MODEL")
 
 

@@ -28,6 +28,7 @@ from metricloc_training.workspace import Workspace
 from metricloc.errors import MetriclocError
 from metricloc.model.spec import DEFAULT_MODEL
 from metricloc.model.weights import Model, load_model
+from metricloc.paths import expanded
 
 _CHECKED = 8  # pictures on which the export is compared with torch
 
@@ -43,7 +44,7 @@ def train(
     overwrite: bool = False,
 ) -> str:
     """Train, or resume. Returns the closing report; under torchrun, in the first process only."""
-    with open_hardware(recipe) as hardware, Workspace(output.expanduser()) as workspace:
+    with open_hardware(recipe) as hardware, Workspace(expanded(output)) as workspace:
         hardware.agree(lambda: workspace.check(overwrite))
         pretrained = load_model(recipe.backbone)
         seed_torch(recipe.seed)

@@ -11,7 +11,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from metricloc.errors import MetriclocError
-from metricloc.model.spec import BACKBONES, BLOCKS
+from metricloc.model.spec import BACKBONES, BLOCKS, ModelSpec
+from metricloc.paths import expanded
 
 MAX_BYTES = 1_000_000
 # DeiT's last blocks serve ImageNet's classes and can go. DINOv2's are where its class token forms.
@@ -94,7 +95,7 @@ class Recipe(_Section):
     trained_blocks: Count = 5
     token_share: Share = 0.3
     appearance_shift: Weight = 0.6
-    gem_p: Annotated[float, Field(ge=1, le=6)] = 3.0
+    gem_p: Annotated[float, Field(ge=1, le=6)] = ModelSpec.gem_p
 
     tuples: Tuples | None = Tuples()
     proxies: Proxies | None = None
@@ -188,7 +189,7 @@ def write_recipe(recipe: Recipe, path: Path) -> None:
 
 def _read(config: str | Path) -> dict[str, Any]:
     shipped = shipped_recipes()
-    path = Path(config).expanduser()
+    path = expanded(config)
     if not path.is_file():
         if str(config) not in shipped:
             raise MetriclocError(f"{config}: no such file, nor one of {', '.join(shipped)}")

@@ -8,8 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from metricloc.errors import MetriclocError
 from metricloc.matching.presets import DEFAULT_PRESET, PRESETS
 from metricloc.model.options import AUTO, PRECISIONS, PROVIDERS
+from metricloc.paths import expanded
 
 if TYPE_CHECKING:
     from metricloc.localizer import Localizer
@@ -60,10 +62,12 @@ def path(text: str) -> Path:
     """An empty argument, as from an unset shell variable, must not mean the current folder."""
     if not text:
         raise argparse.ArgumentTypeError("the path is empty")
-    try:
-        return Path(text).expanduser()
-    except RuntimeError:  # a name that starts with ~ and is nobody's home
-        return Path(text)
+    return expanded(text)
+
+
+def name_or_path(text: str) -> str:
+    path(text)
+    return text
 
 
 def positive(text: str) -> int:
@@ -80,12 +84,15 @@ def add_topic(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--topic", help="the bag's camera topic, if it has several")
 
 
-def add_poses(parser: argparse.ArgumentParser) -> None:
+def add_poses(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
     parser.add_argument(
         "--poses",
+        action="append" if several else "store",
+        type=name_or_path,
         metavar="FILE",
-        help="a CSV, TUM, KITTI or EuRoC file, or a topic or TF frame in the bag "
-        "(default: the bag's own poses, or the folder's poses.csv)",
+        help="a CSV, TUM, KITTI or EuRoC file, or a topic or TF frame in the bag"
+        + ("; give it once, or once for each recording" if several else "")
+        + " (default: the bag's own poses, or the folder's poses.csv)",
     )
 
 
@@ -117,6 +124,8 @@ def add_localizer(parser: argparse.ArgumentParser) -> None:
 def open_localizer(args: argparse.Namespace, map: Map, source: Source) -> Localizer:
     from metricloc.localizer import Localizer
 
+    if args.sequence and not PRESETS[args.preset].tracks:
+        raise MetriclocError(f"--sequence: the preset {args.preset} answers each frame alone")
     return Localizer(
         map,
         sequence=source.is_sequence if args.sequence is None else args.sequence,

@@ -6,7 +6,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from metricloc.cli import arguments, map_info, map_label
-from metricloc.cli.arguments import add_command, add_map, path
+from metricloc.cli.arguments import add_command, add_map, name_or_path, path
 from metricloc.cli.model import MODEL_HELP
 from metricloc.cli.output import shows_progress, tell
 from metricloc.errors import MetriclocError
@@ -35,7 +35,9 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "-o", "--output", dest="map", type=path, required=True, metavar="MAP", help="a new folder"
     )
-    parser.add_argument("--model", default=DEFAULT_MODEL, metavar="NAME|PATH", help=MODEL_HELP)
+    parser.add_argument(
+        "--model", type=name_or_path, default=DEFAULT_MODEL, metavar="NAME|PATH", help=MODEL_HELP
+    )
     parser.add_argument(
         "--no-thumbnails", action="store_true", help="store no pictures of the site in the map"
     )
@@ -44,7 +46,9 @@ def register(commands: Commands) -> None:
 
     parser = add_command(group, "add", add, _ADD)
     add_map(parser)
-    parser.add_argument("--model", metavar="NAME|PATH", help="fail unless it is the map's model")
+    parser.add_argument(
+        "--model", type=name_or_path, metavar="NAME|PATH", help="fail unless it is the map's model"
+    )
     _add_sources(parser)
 
     parser = add_command(group, "remove", remove, _REMOVE)
@@ -60,7 +64,7 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
         "sources", nargs="+", type=path, metavar="SOURCE", help=arguments.SOURCE_HELP
     )
     arguments.add_topic(parser)
-    arguments.add_poses(parser)
+    arguments.add_poses(parser, several=True)
     arguments.add_provider(parser)
     parser.add_argument("--scheduler", metavar="ADDRESS", help="encode on this Dask cluster")
 
@@ -68,12 +72,12 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
 def build(args: argparse.Namespace) -> None:
     """Build a map from bags, videos or folders of images.
 
-    Every image of a folder becomes a place; bags and videos are thinned to keyframes.
+    Each photo of a folder becomes a place; bags and videos are thinned to keyframes.
     An interrupted build goes on where it stopped when it is run again.
     """
     from metricloc import build_map
 
-    for given in (*args.sources, path(args.model), path(args.poses or args.model)):
+    for given in (*args.sources, *map(path, [args.model, *(args.poses or [])])):
         if given.exists() and given.resolve().is_relative_to(args.map.resolve()):
             raise MetriclocError(f"{args.map}: a map there would overwrite the input {given}")
     report = build_map(
@@ -119,9 +123,9 @@ def remove(args: argparse.Namespace) -> None:
 
 
 def _open_sources(args: argparse.Namespace) -> list[Source]:
-    from metricloc import open_source
+    from metricloc.sources.opening import open_sources
 
-    return [open_source(source, args.topic, args.poses) for source in args.sources]
+    return open_sources(args.sources, args.topic, args.poses)
 
 
 def _print(action: str, report: BuildReport) -> None:

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from metricloc.cli.arguments import add_command, add_group, path
+from metricloc.cli.arguments import add_command, add_group, name_or_path, path
 from metricloc.errors import MetriclocError
 from metricloc.model.options import AUTO, PRECISIONS
 from metricloc.model.spec import BACKBONES, DEFAULT_MODEL
@@ -26,7 +26,14 @@ metricloc model export deit_tiny -o deit_tiny.onnx --precision fp16
 def register(commands: Commands) -> None:
     group = add_group(commands, "model", "export a model, as a folder or as ONNX", _EXAMPLES)
     parser = add_command(group, "export", export, _EXAMPLES)
-    parser.add_argument("model", nargs="?", default=DEFAULT_MODEL, metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument(
+        "model",
+        nargs="?",
+        type=name_or_path,
+        default=DEFAULT_MODEL,
+        metavar="MODEL",
+        help=MODEL_HELP,
+    )
     parser.add_argument(
         "-o", "--output", type=path, required=True, metavar="PATH", help="a new folder or FILE.onnx"
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from metricloc.map import store
 from metricloc.map.arrays import Arrays
 from metricloc.map.edit import editing, parts_of, rewrite
 from metricloc.map.keyframes import Tally, keyframes
+from metricloc.map.known import Known
 from metricloc.map.reader import Map
 from metricloc.map.staging import CHUNK, Part, Staging, Submit, local_workers, thumbnail
 from metricloc.map.table import Table, joined, pose_numbers, table_of
@@ -24,6 +26,7 @@ from metricloc.model.encoder import reference_output
 from metricloc.model.options import AUTO
 from metricloc.model.spec import DEFAULT_MODEL, ModelSpec
 from metricloc.model.weights import Model, load_model
+from metricloc.paths import expanded
 from metricloc.sources.frame import Source, is_odometric
 from metricloc.sources.opening import open_source
 
@@ -38,7 +41,7 @@ _OUTGROWN = 1.25
 class BuildReport:
     places: int  # new ones
     frames: int
-    skipped: int  # frames that could not be read
+    skipped: int  # unreadable frames, and blank photos
     notes: tuple[str, ...]
 
 
@@ -57,7 +60,7 @@ def build_map(
 
     `model` is a name or a folder. `scheduler` is the address of a Dask cluster to encode on.
     """
-    path, opened = Path(output).expanduser(), _open_all(sources)
+    path, opened = expanded(output), _open_all(sources)
     _check_frames(opened, [])
     _check_output(path, overwrite)
     loaded = model if isinstance(model, Model) else load_model(model)
@@ -105,6 +108,7 @@ class _Draft:
         self.path, self.manifest, self.old = path, manifest, old
         self.tables: list[Table] = [old.table] if old else []
         self.parts: list[Part] = []  # the new places
+        self.known = Known(old)
 
     def complete(
         self,
@@ -143,9 +147,14 @@ class _Draft:
     def _record(self, source: Source, spec: ModelSpec, staging: Staging, tally: Tally) -> None:
         manifest, digest, staged = self.manifest, hashlib.sha256(), set()
         first_id, skipped = manifest.next_id, tally.skipped
-        stream = keyframes(source, spec, tally)
-        while chunk := list(islice(stream, CHUNK)):
-            jpegs = [thumbnail(keyframe) if manifest.thumbnails else b"" for keyframe in chunk]
+        name, repeated = self._name(source), Counter[str]()
+        pictured = (
+            (keyframe, thumbnail(keyframe) if manifest.thumbnails else b"")
+            for keyframe in keyframes(source, spec, tally)
+        )
+        stream = self.known.new_among(pictured, name, repeated)
+        while pairs := list(islice(stream, CHUNK)):
+            chunk, jpegs = zip(*pairs, strict=True)
             part, pixels = staging.add(chunk, jpegs)
             staged.add(pixels)
             self.parts.append(part)
@@ -155,6 +164,12 @@ class _Draft:
                 if keyframe.frame.label:
                     manifest.labels[str(place_id)] = keyframe.frame.label
             manifest.next_id += len(chunk)
+        if repeated and manifest.next_id == first_id:
+            raise MetriclocError(f"{source.path}: already in the map, as {', '.join(repeated)}")
+        for other, places in repeated.items():
+            tally.notes.append(
+                f"{source.path}: {places} pictures are in the map already, in {other}"
+            )
         if manifest.next_id == first_id:
             unread = tally.notes[-1] if tally.skipped > skipped and tally.notes else ""
             cause = unread.removeprefix("Skipped ") or "each is blank, dark or without a pose"
@@ -164,7 +179,7 @@ class _Draft:
                 staging.discard(staged)
                 raise MetriclocError(f"{source.path}: already in the map, as {known.name}")
         mounts = {camera: pose_numbers(pose) for camera, pose in source.mounts.items()}
-        manifest.recordings.append(store.Recording(self._name(source), digest.hexdigest(), mounts))
+        manifest.recordings.append(store.Recording(name, digest.hexdigest(), mounts))
 
     def _name(self, source: Source) -> str:
         taken = {recording.name for recording in self.manifest.recordings}

@@ -19,7 +19,7 @@ _PERIOD_NS = 300_000_000
 _TURN = math.radians(12)
 _NEW_VIEW = 0.45  # `Glance.change` that makes a keyframe where there are no poses
 _SAME_VIEW = 0.15  # below this the robot stands still, however its poses wander
-_NOTED = 3  # unreadable frames that are named
+_NOTED = 3  # skipped frames that are named
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,14 @@ class Keyframe:
 @dataclass
 class Tally:
     frames: int = 0
-    skipped: int = 0  # unreadable
+    skipped: int = 0  # unreadable frames, and blank photos
     notes: list[str] = field(default_factory=list)
     on_frame: Callable[[], object] = lambda: None
+
+    def skip(self, cause: str) -> None:
+        self.skipped += 1
+        if self.skipped <= _NOTED:
+            self.notes.append(f"Skipped {cause}")
 
 
 def keyframes(source: Source, spec: ModelSpec, tally: Tally | None = None) -> Iterator[Keyframe]:
@@ -56,17 +61,17 @@ def keyframes(source: Source, spec: ModelSpec, tally: Tally | None = None) -> It
         try:
             image = frame.load(spec.size)
         except ImageError as error:
-            tally.skipped += 1
-            if tally.skipped <= _NOTED:
-                tally.notes.append(f"Skipped {error}")
+            tally.skip(str(error))
             continue
         picture = prepare(image, spec)
-        if thinned:
-            glance = Glance(picture)
-            least = _SAME_VIEW if posed else _NEW_VIEW
-            if glance.fault() or (last and glance.change(last[1]) < least):
-                continue
-            last = frame, glance
+        glance = Glance(picture)
+        if fault := glance.fault():
+            if not thinned:  # somebody took this photo, and expects a place of it
+                tally.skip(f"{frame.name}: {fault}")
+            continue
+        if thinned and last and glance.change(last[1]) < (_SAME_VIEW if posed else _NEW_VIEW):
+            continue
+        last = frame, glance
         yield Keyframe(index, frame, picture, image.shape[1] / image.shape[0])
 
 

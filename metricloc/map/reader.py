@@ -27,6 +27,7 @@ from metricloc.matching.codebook import Codebook, Pooling, Whitening
 from metricloc.matching.retrieve import Codes
 from metricloc.model.spec import ModelSpec
 from metricloc.model.weights import DESCRIPTION, WEIGHTS, Model, read_description, saved_model
+from metricloc.paths import expanded
 from metricloc.sources.frame import Image
 from metricloc.sources.names import ImageNames
 
@@ -70,7 +71,7 @@ class Map:
 
     @classmethod
     def open(cls, path: str | Path) -> Map:
-        path = Path(path).expanduser()
+        path = expanded(path)
         try:
             while True:
                 manifest = store.read_manifest(path)
@@ -147,7 +148,7 @@ class Map:
             "model": self.model_name,
             "model_identity": manifest.model_identity,
             "coordinate_frame": self.coordinate_frame,
-            "cameras": [name for row in firsts if (name := self.place_at(row).camera)],
+            "cameras": [name for row in firsts.tolist() if (name := self.place_at(row).camera)],
             "spacing_m": self.spacing,
             "radius_m": self.radius,
             "thumbnails": manifest.thumbnails,

@@ -16,6 +16,7 @@ from safetensors.numpy import load, load_file, save
 
 from metricloc.errors import MetriclocError
 from metricloc.model.spec import BACKBONES, ModelSpec
+from metricloc.paths import expanded
 
 FORMAT = 1
 DESCRIPTION = "model.json"
@@ -67,9 +68,11 @@ def load_model(name_or_folder: str | Path) -> Model:
     """A backbone by name, a saved model, or a folder that holds a backbone's hub files."""
     if isinstance(name_or_folder, str) and name_or_folder in BACKBONES:
         return pretrained_model(ModelSpec(name_or_folder))
-    folder = Path(name_or_folder).expanduser()
+    folder = expanded(name_or_folder)
     if not folder.is_dir():
         raise MetriclocError(f"{folder}: not a folder, nor one of {', '.join(BACKBONES)}")
+    if not (folder / DESCRIPTION).exists() and (inner := sorted(folder.glob(f"*/{DESCRIPTION}"))):
+        raise MetriclocError(f"{folder}: not a model, but it holds one: {inner[0].parent}")
     try:
         if (folder / "model.safetensors").exists():
             return _from_hub_files(folder)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 from metricloc.errors import MetriclocError
+from metricloc.paths import expanded
 from metricloc.sources.folder import open_images
 from metricloc.sources.frame import Frame, Source
 from metricloc.sources.listing import (
@@ -28,12 +30,22 @@ def open_source(
     file or, for a bag, the name of a topic or TF frame.
     """
     try:
-        source = _open(Path(path).expanduser(), topic, poses)
+        source = _open(expanded(path), topic, poses)
     except OSError as error:
         raise MetriclocError(f"{error.filename or path}: {error.strerror}") from None
     if source.coordinate_frame:
         source.frames = partial(_counting_unposed, source.frames, source.path, source.notes)
     return source
+
+
+def open_sources(
+    paths: Sequence[Path], topic: str | None = None, poses: Sequence[str] | None = None
+) -> list[Source]:
+    """`poses` has one entry for all the paths, or one for each."""
+    if poses and len(poses) not in (1, len(paths)):
+        raise MetriclocError(f"--poses is given {len(poses)} times for {len(paths)} recordings")
+    each = cycle(poses or [None])
+    return [open_source(path, topic, next(each)) for path in paths]
 
 
 def _open(path: Path, topic: str | None, poses: str | Path | None) -> Source:
@@ -52,7 +64,7 @@ def _open(path: Path, topic: str | None, poses: str | Path | None) -> Source:
         is_bag = path.name.lower().endswith(BAG_SUFFIXES)
     else:
         raise MetriclocError(f"{path}: not a regular file or folder")
-    pose_path = Path(poses).expanduser() if poses else None
+    pose_path = expanded(poses) if poses else None
     # Bags and videos are imported late: their libraries take longer to load than a photo does.
     if is_bag:
         from metricloc.sources.bag_source import open_bag_source

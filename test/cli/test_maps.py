@@ -29,6 +29,33 @@ def test_build_counts_an_unreadable_image_and_mentions_thumbnails(cli, photos, t
     assert "no poses" in cli("map", "info", tmp_path / "map", "--plot", tmp_path / "a.png").err
 
 
+def test_a_black_photo_is_named_and_becomes_no_place(cli, photos, tmp_path):
+    folder = shutil.copytree(photos.noon, tmp_path / "walk")
+    cv2.imwrite(str(folder / "1.jpg"), 0 * cv2.imread(str(folder / "1.jpg")))
+    built = cli("map", "build", folder, "-o", tmp_path / "map")
+    assert "7 places from 8 frames, 1 skipped" in built.out
+    assert "1.jpg: the frame is dark" in built.err
+
+
+def test_each_source_takes_its_own_poses(cli, refused, photos, tmp_path):
+    arguments = ["map", "build", "-o", tmp_path / "map"]
+    for x in (1, 2):
+        (tmp_path / f"{x}.csv").write_text(f"image,x,y\n{x}.jpg,{x},0\n")
+        arguments += ["--poses", tmp_path / f"{x}.csv"]
+    sources = [photos.noon / f"{x}.jpg" for x in (1, 2, 3)]
+    assert "2 times for 3 recordings" in refused(*arguments, *sources)
+    assert cli(*arguments, *sources[:2]).code == 0
+    assert Map.open(tmp_path / "map").positions[:, 0].tolist() == [1, 2]
+
+
+def test_mistaken_names_get_their_cause(cli, refused, photos, own_map, tmp_path):
+    build = "map", "build", photos.noon, "-o", tmp_path / "new"
+    assert "the path is empty" in cli(*build, "--model", "").err
+    assert "~nobody-at-all: not a folder" in refused(*build, "--model", "~nobody-at-all")
+    assert f"it holds one: {own_map}/model-" in refused(*build, "--model", own_map)
+    assert "alone" in refused("query", own_map, photos.noon, "--sequence", "--preset", "pure")
+
+
 def test_info_names_the_camera(cli, site_map):
     assert json.loads(cli("map", "info", site_map, "--json").out)["cameras"] == [CAMERA_FRAME]
     assert CAMERA_FRAME in cli("map", "info", site_map).out

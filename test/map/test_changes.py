@@ -58,6 +58,21 @@ def test_a_refused_change_changes_nothing(change, cause, path):
     assert contents(path) == before and not leftovers(path)
 
 
+@pytest.mark.parametrize("coordinate_frame", ["map", None])
+def test_a_folder_that_has_grown_adds_only_its_new_photos(coordinate_frame, model, tmp_path):
+    build_map(drive("first", range(10), coordinate_frame), tmp_path, model=model)
+    report = add_recordings(tmp_path, drive("first", [20, *range(11)], coordinate_frame))
+    assert [place.image for place in Map.open(tmp_path).places()][10:] == ["20.jpg", "10.jpg"]
+    assert report.notes == ("first: 10 pictures are in the map already, in first",)
+
+
+def test_a_map_without_thumbnails_knows_a_whole_recording(model, tmp_path):
+    build_map(drive("first", range(3)), tmp_path, model=model, thumbnails=False)
+    with pytest.raises(MetriclocError, match="already in the map, as first"):
+        add_recordings(tmp_path, drive("copy", range(3)))
+    assert not leftovers(tmp_path)
+
+
 def test_two_recordings_never_share_odometry(model, tmp_path):
     one, other = drive("one", [0, 1], "odom"), drive("other", [2, 3], "odom")
     with pytest.raises(MetriclocError, match="starts anew"):

@@ -21,9 +21,10 @@ from metricloc_training.recipe import Recipe
 
 from metricloc.errors import MetriclocError
 from metricloc.model.spec import ModelSpec
-from metricloc.sources import open_source
+from metricloc.paths import expanded
 from metricloc.sources.geotags import read_geotags
 from metricloc.sources.listing import BAG_SUFFIXES, VIDEO_SUFFIXES, list_files, list_images
+from metricloc.sources.opening import open_sources
 
 _SIDES = {"map": 0, "database": 0, "query": 1, "queries": 1}
 _VALIDATION = ("val", "valid", "validation")
@@ -47,10 +48,10 @@ def load_data(
     poses: Sequence[str] | None = None,
 ) -> Data:
     """`poses` has one entry for all the paths, or one for each. `spec` sizes a bag's frames."""
-    if poses and len(poses) not in (1, len(paths)):
-        raise MetriclocError(f"--poses is given {len(poses)} times for {len(paths)} recordings")
-    reader = _Reader(spec, _radii(recipe), topic, poses or [None])
-    paths = [path.expanduser() for path in paths]
+    if poses and poses[1:] and not paths[1:]:
+        raise MetriclocError(f"--poses is given {len(poses)} times for 1 dataset folder")
+    reader = _Reader(spec, _radii(recipe), topic, poses)
+    paths = [expanded(path) for path in paths]
     training, validation = (reader.passes(paths), None) if paths[1:] else reader.dataset(paths[0])
     name = ", ".join(map(str, paths))
     described = f"{name} ({reader.layout})"
@@ -77,7 +78,7 @@ class _Reader:
     spec: ModelSpec
     radii: tuple[float, float] | None
     topic: str | None
-    poses: Sequence[str | None]
+    poses: Sequence[str] | None
     layout: str = ""
     notes: list[str] = field(default_factory=list)
 
@@ -110,10 +111,7 @@ class _Reader:
         return self._part(path), None
 
     def passes(self, paths: Sequence[Path]) -> Scene:
-        poses = self.poses if len(self.poses) > 1 else [self.poses[0]] * len(paths)
-        sources = [
-            open_source(path, self.topic, pose) for path, pose in zip(paths, poses, strict=True)
-        ]
+        sources = open_sources(paths, self.topic, self.poses)
         scene = read_passes(sources, self.spec, self.radii)
         self.layout = self.layout or f"{len(paths)} passes"
         self.notes += [note for source in sources for note in source.notes]
@@ -135,7 +133,7 @@ class _Reader:
         recorded = any(file.name.lower().endswith(BAG_SUFFIXES) for file in files)
         if (
             recorded
-            or self.poses[0]
+            or self.poses
             or any(map(_states_poses, folders))
             or all(map(_is_route, folders))
         ):
