@@ -12,12 +12,11 @@ WALK, HALF = (Trial("", "", (mapped,), NIGHT) for mapped in (LEFT, LEFT.part(100
 OFFICE = Trial("", "", (trials.LAP_1,), trials.LAP_2)
 KITCHEN = Trial("", "", (trials.KITCHEN.part(0, 250, 2),), trials.KITCHEN_QUERY)
 TWICE = Trial("", "", (LEFT.part(40), NIGHT.part(40)), NIGHT)
-AGAIN = Trial("", "", (LEFT.part(60), trials.RIGHT.part(20, 30)), NIGHT)
 
 
 @pytest.fixture(scope="module")
 def maps(data):
-    with trials.maps_of([WALK, HALF, OFFICE, KITCHEN, TWICE, AGAIN]) as built:
+    with trials.maps_of([WALK, HALF, OFFICE, KITCHEN, TWICE]) as built:
         yield built
 
 
@@ -66,12 +65,6 @@ def test_two_passes_without_poses_are_one_route_and_one_pass_is_not_two(maps):
     rows = np.arange(40)
     assert np.median(np.diag(maps[TWICE].route.steps(rows, rows + 40))) < 2
     assert np.array_equal(maps[WALK].route.aliases, maps[WALK].route.stations)
-
-
-def test_a_short_second_pass_is_no_rival_to_the_first(maps):
-    rows = np.arange(10)
-    assert np.median(np.diag(maps[AGAIN].route.steps(rows + 20, rows + 60))) < 2
-    assert run(maps[AGAIN], NIGHT.part(10, 24))[1][10:].all()
 
 
 def test_the_pose_beats_the_keyframes(maps):

@@ -11,9 +11,8 @@ from tqdm import tqdm
 
 from metricloc.map import route
 from metricloc.map.arrays import Arrays, spread
-from metricloc.map.calibrate import calibrate
+from metricloc.map.calibrate import calibrate, link_passes
 from metricloc.map.motion import Motion
-from metricloc.map.passes import link_passes
 from metricloc.map.reader import Map
 from metricloc.map.search import Search
 from metricloc.map.staging import Part

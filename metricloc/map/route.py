@@ -35,7 +35,7 @@ class Route:
     positions: Doubles  # (N, 3) metres; NaN where a place has no pose
     strides: Doubles  # (N,) metres in a step at each place
     stations: Doubles  # (N,)
-    aliases: Doubles  # (N,) the station at which another pass saw the same place
+    aliases: Doubles  # (N,) the station at which an earlier pass saw the same place
 
     def steps(self, these: Rows, those: Rows) -> Doubles:
         """(len(these), len(those))."""
