@@ -40,19 +40,19 @@ build: $(VENV)/runtime.done
 	  --build-base $(VENV)/build --install-base $(VENV) --merge-install \
 	  --cmake-args -Wno-dev -DPython3_EXECUTABLE="$$VIRTUAL_ENV/bin/python"
 
-$(VENV)/runtime.done: requirements/runtime.txt requirements/ros-wheels.txt requirements/pins.txt
+$(VENV)/runtime.done: .python-version $(addprefix requirements/,runtime.txt ros-wheels.txt pins.txt)
 	@echo "Installing the dependencies into $(VENV)"
 ifeq ($(ROS),wheels)
 	@$(PYTHON) -c 'import sys; sys.exit(not 10 <= sys.version_info.minor <= $(NEWEST:3.%=%))' || { \
 	  echo "This needs Python 3.10 to $(NEWEST). Install one, and run: make PYTHON=<its path>"; exit 1; }
-	$(PYTHON) -m venv $(VENV)
+	$(PYTHON) -m venv --clear $(VENV)
 	$(PIP) -r requirements/runtime.txt -r requirements/ros-wheels.txt
 	@# The wheels name the header folders of the machine that built them, which CMake refuses.
 	sed -i 's|"/opt/python/[^"]*"|""|' $(VENV)/share/*/cmake/export_*__rosidl_generator_pyExport.cmake
 	@# colcon warns of a ROS prefix without this file, which the first build then writes.
 	touch $(VENV)/local_setup.sh
 else
-	$(PYTHON) -m venv --system-site-packages $(VENV)
+	$(PYTHON) -m venv --clear --system-site-packages $(VENV)
 	$(PIP) -r requirements/runtime.txt
 endif
 	touch $@
