@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -145,16 +144,15 @@ class _Draft:
         rewrite(self.path, self.manifest, spec, table, parts, progress, base)
 
     def _record(self, source: Source, spec: ModelSpec, staging: Staging, tally: Tally) -> None:
-        manifest, digest, staged = self.manifest, hashlib.sha256(), set()
-        first_id, skipped = manifest.next_id, tally.skipped
-        name, repeated = self._name(source), Counter[str]()
-        pictured = (
-            (keyframe, thumbnail(keyframe) if manifest.thumbnails else b"")
-            for keyframe in keyframes(source, spec, tally)
-        )
-        stream = self.known.new_among(pictured, name, repeated)
-        while pairs := list(islice(stream, CHUNK)):
-            chunk, jpegs = zip(*pairs, strict=True)
+        manifest, digest, staged = self.manifest, hashlib.sha256(), set[str]()
+        first_id, tally.cause = manifest.next_id, ""
+        name, stream = self._name(source), keyframes(source, spec, tally)
+        while chunk := list(islice(stream, CHUNK)):
+            jpegs = [thumbnail(keyframe) if manifest.thumbnails else b"" for keyframe in chunk]
+            # Two drives in a simulator may well begin with the same frame.
+            if not source.is_sequence and (repeat := self.known.repeat(chunk, jpegs, name)):
+                staging.discard(staged)
+                raise MetriclocError(f"{source.path}: {repeat}; give a folder of new photos only")
             part, pixels = staging.add(chunk, jpegs)
             staged.add(pixels)
             self.parts.append(part)
@@ -164,15 +162,8 @@ class _Draft:
                 if keyframe.frame.label:
                     manifest.labels[str(place_id)] = keyframe.frame.label
             manifest.next_id += len(chunk)
-        if repeated and manifest.next_id == first_id:
-            raise MetriclocError(f"{source.path}: already in the map, as {', '.join(repeated)}")
-        for other, places in repeated.items():
-            tally.notes.append(
-                f"{source.path}: {places} pictures are in the map already, in {other}"
-            )
         if manifest.next_id == first_id:
-            unread = tally.notes[-1] if tally.skipped > skipped and tally.notes else ""
-            cause = unread.removeprefix("Skipped ") or "each is blank, dark or without a pose"
+            cause = tally.cause or "each is blank, dark or without a pose"
             raise MetriclocError(f"{source.path}: no usable frame ({cause})")
         for known in manifest.recordings:
             if known.digest == digest.hexdigest():

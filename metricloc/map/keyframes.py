@@ -34,17 +34,18 @@ class Keyframe:
 class Tally:
     frames: int = 0
     skipped: int = 0  # unreadable frames, and blank photos
+    cause: str = ""  # of the last skip
     notes: list[str] = field(default_factory=list)
     on_frame: Callable[[], object] = lambda: None
 
     def skip(self, cause: str) -> None:
-        self.skipped += 1
+        self.skipped, self.cause = self.skipped + 1, cause
         if self.skipped <= _NOTED:
             self.notes.append(f"Skipped {cause}")
 
 
 def keyframes(source: Source, spec: ModelSpec, tally: Tally | None = None) -> Iterator[Keyframe]:
-    """Every image of a folder; of a bag or video, the frames where the robot or the view moved on.
+    """A folder's usable photos; of a bag or video, the frames where the robot or view moved on.
 
     A frame that the poses rule out is not decoded.
     """

@@ -1,10 +1,9 @@
-"""Tells the pictures that a map already has, by their thumbnails and poses."""
+"""Tells the photos that a map already has, by their thumbnails and poses."""
 
 from __future__ import annotations
 
 import hashlib
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -14,30 +13,24 @@ from metricloc.map.keyframes import Keyframe
 from metricloc.map.reader import Map
 from metricloc.map.table import pose_numbers
 
-Pictured = tuple[Keyframe, bytes]  # with its thumbnail, which may be empty
-
 
 class Known:
     def __init__(self, old: Map | None) -> None:
         self._recordings: dict[bytes, str] = {}
-        if old and old.manifest.thumbnails:
+        if old:
             for place, (start, stop) in zip(old.places(), pairwise(old.jpeg_offsets), strict=True):
-                self._recordings[_key(old.jpegs[start:stop].tobytes(), place.pose)] = (
-                    place.recording
-                )
+                self._claim(old.jpegs[start:stop].tobytes(), place.pose, place.recording)
 
-    def new_among(
-        self, pictured: Iterable[Pictured], recording: str, repeated: Counter[str]
-    ) -> Iterator[Pictured]:
-        """Those that no other recording has. `repeated` counts the rest, by their recording."""
-        for keyframe, jpeg in pictured:
-            key = _key(jpeg, keyframe.frame.pose)
-            owner = self._recordings.setdefault(key, recording) if jpeg else recording
-            if owner == recording:
-                yield keyframe, jpeg
-            else:
-                repeated[owner] += 1
+    def repeat(self, chunk: Sequence[Keyframe], jpegs: Sequence[bytes], recording: str) -> str:
+        """Names a photo of these that another recording has, if there is one."""
+        for keyframe, jpeg in zip(chunk, jpegs, strict=True):
+            if (owner := self._claim(jpeg, keyframe.frame.pose, recording)) != recording:
+                return f"{keyframe.frame.name} is already in the map, in {owner}"
+        return ""
 
-
-def _key(jpeg: bytes, pose: Pose | None) -> bytes:
-    return hashlib.sha256(jpeg + np.array(pose_numbers(pose), float).tobytes()).digest()
+    def _claim(self, jpeg: bytes, pose: Pose | None, recording: str) -> str:
+        """The first recording to have shown this picture. One with no thumbnail is always new."""
+        if not jpeg:
+            return recording
+        key = hashlib.sha256(jpeg + np.array(pose_numbers(pose), float).tobytes()).digest()
+        return self._recordings.setdefault(key, recording)

@@ -43,7 +43,9 @@ def open_sources(
 ) -> list[Source]:
     """`poses` has one entry for all the paths, or one for each."""
     if poses and len(poses) not in (1, len(paths)):
-        raise MetriclocError(f"--poses is given {len(poses)} times for {len(paths)} recordings")
+        raise MetriclocError(
+            f"--poses is given {len(poses)} times: give it once, or once a recording"
+        )
     each = cycle(poses or [None])
     return [open_source(path, topic, next(each)) for path in paths]
 

@@ -43,7 +43,7 @@ def test_each_source_takes_its_own_poses(cli, refused, photos, tmp_path):
         (tmp_path / f"{x}.csv").write_text(f"image,x,y\n{x}.jpg,{x},0\n")
         arguments += ["--poses", tmp_path / f"{x}.csv"]
     sources = [photos.noon / f"{x}.jpg" for x in (1, 2, 3)]
-    assert "2 times for 3 recordings" in refused(*arguments, *sources)
+    assert "--poses is given 2 times" in refused(*arguments, *sources)
     assert cli(*arguments, *sources[:2]).code == 0
     assert Map.open(tmp_path / "map").positions[:, 0].tolist() == [1, 2]
 

@@ -46,6 +46,7 @@ def test_ids_labels_and_thumbnails_last_and_nothing_is_encoded_twice(path, encod
         (lambda path: add_recordings(path, drive("walk", [10], None)), "no poses"),
         (lambda path: add_recordings(path, drive("b", [10]), model="deit_tiny"), "built with"),
         (lambda path: add_recordings(path, drive("copy", range(10))), "already in the map"),
+        (lambda path: add_recordings(path, drive("grown", range(30, 8, -1))), "9.jpg is already"),
         (lambda path: add_recordings(path, []), "no recording"),
         (lambda path: remove_recording(path, "first"), "only recording"),
         (lambda path: label_places(path, {0: "dock", 10: "lift"}), "no place has the id 10"),
@@ -56,14 +57,6 @@ def test_a_refused_change_changes_nothing(change, cause, path):
     with pytest.raises(MetriclocError, match=cause):
         change(path)
     assert contents(path) == before and not leftovers(path)
-
-
-@pytest.mark.parametrize("coordinate_frame", ["map", None])
-def test_a_folder_that_has_grown_adds_only_its_new_photos(coordinate_frame, model, tmp_path):
-    build_map(drive("first", range(10), coordinate_frame), tmp_path, model=model)
-    report = add_recordings(tmp_path, drive("first", [20, *range(11)], coordinate_frame))
-    assert [place.image for place in Map.open(tmp_path).places()][10:] == ["20.jpg", "10.jpg"]
-    assert report.notes == ("first: 10 pictures are in the map already, in first",)
 
 
 def test_a_map_without_thumbnails_knows_a_whole_recording(model, tmp_path):

@@ -48,8 +48,6 @@ def load_data(
     poses: Sequence[str] | None = None,
 ) -> Data:
     """`poses` has one entry for all the paths, or one for each. `spec` sizes a bag's frames."""
-    if poses and poses[1:] and not paths[1:]:
-        raise MetriclocError(f"--poses is given {len(poses)} times for 1 dataset folder")
     reader = _Reader(spec, _radii(recipe), topic, poses)
     paths = [expanded(path) for path in paths]
     training, validation = (reader.passes(paths), None) if paths[1:] else reader.dataset(paths[0])
