@@ -146,8 +146,8 @@ def spacing_of(positions: Doubles) -> float | None:
     moves = np.linalg.norm(np.diff(known, axis=0), axis=1)
     if not moves.any():
         return None
-    limit = _JUMP * np.median(_gaps(np.unique(known, axis=0)))
-    return max(float(min(_usual(moves[moves > 0]), limit)), _SHORTEST_STEP_M)
+    limit = _JUMP * float(np.median(_gaps(np.unique(known, axis=0))))
+    return max(min(_usual(moves[moves > 0]), limit), _SHORTEST_STEP_M)
 
 
 def _usual(moves: Doubles) -> float:

@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -91,9 +92,9 @@ class Staging:
 
     def _save_oldest(self) -> None:
         file, jpegs, future = self._pending.popleft()
-        stored = {**future.result(), "jpegs": np.frombuffer(jpegs, np.uint8)}
+        stored: dict[str, Any] = {**future.result(), "jpegs": np.frombuffer(jpegs, np.uint8)}
         file.unlink(missing_ok=True)  # or a link in a map from elsewhere would be written through
-        np.savez(file, **stored)  # type: ignore[arg-type]
+        np.savez(file, **stored)
 
 
 def thumbnail(keyframe: Keyframe) -> bytes:

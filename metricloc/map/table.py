@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from metricloc.geometry import Pose
 from metricloc.map.keyframes import Keyframe
 
-Table = NDArray[np.void]
+Table = NDArray[Any]  # records, which NumPy 1 cannot type by column
 
 _NO_STAMP = np.iinfo(np.int64).min
 _TEXT = {"encoding": "utf-8", "errors": "surrogateescape"}  # a file name need not be valid UTF-8
