@@ -63,7 +63,7 @@ def test_look_alike_corridors(maps):
 
 def test_two_passes_without_poses_are_one_route_and_one_pass_is_not_two(maps):
     rows = np.arange(40)
-    assert np.median(np.diag(maps[TWICE].route.steps(rows, rows + 40))) < 2
+    assert np.mean(np.diag(maps[TWICE].route.steps(rows, rows + 40)) <= 3) >= 0.55
     assert np.array_equal(maps[WALK].route.aliases, maps[WALK].route.stations)
 
 

@@ -25,7 +25,7 @@ TUM = "# ground truth trajectory\n# file: 'x y.bag'\n# timestamp tx ty tz qx qy 
 # A header, and a row made of the stamp, a pose's numbers and its matrix.
 FORMATS = {
     "tum": (TUM, "{s}.{ns:09} {x} {y} {z} {qx} {qy} {qz} {qw}"),
-    "bare tum": ("", "  {s}.{ns:09}\t{x:.12e}  {y} {z} {qx} {qy} {qz} {qw} "),
+    "bare tum": ("", "  {s}.{ns:09}\t{x:.15e}  {y} {z} {qx} {qy} {qz} {qw} "),
     "euroc": (EUROC, "{s}{ns:09},{x},{y},{z},{qw},{qx},{qy},{qz},0.1"),
     "euroc, tabs": (
         EUROC.replace(", ", "\t").replace("stamp", "stamp [ns]"),
