@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -16,21 +17,28 @@ from metricloc.map.table import pose_numbers
 
 class Known:
     def __init__(self, old: Map | None) -> None:
-        self._recordings: dict[bytes, str] = {}
-        if old:
-            for place, (start, stop) in zip(old.places(), pairwise(old.jpeg_offsets), strict=True):
-                self._claim(old.jpegs[start:stop].tobytes(), place.pose, place.recording)
+        self._old = old
 
     def repeat(self, chunk: Sequence[Keyframe], jpegs: Sequence[bytes], recording: str) -> str:
         """Names a photo of these that another recording has, if there is one."""
         for keyframe, jpeg in zip(chunk, jpegs, strict=True):
-            if (owner := self._claim(jpeg, keyframe.frame.pose, recording)) != recording:
+            if not jpeg:  # with no thumbnail, it counts as new
+                continue
+            owner = self._owners.setdefault(_key(jpeg, keyframe.frame.pose), recording)
+            if owner != recording:
                 return f"{keyframe.frame.name} is already in the map, in {owner}"
         return ""
 
-    def _claim(self, jpeg: bytes, pose: Pose | None, recording: str) -> str:
-        """The first recording to have shown this picture. One with no thumbnail is always new."""
-        if not jpeg:
-            return recording
-        key = hashlib.sha256(jpeg + np.array(pose_numbers(pose), float).tobytes()).digest()
-        return self._recordings.setdefault(key, recording)
+    @cached_property
+    def _owners(self) -> dict[bytes, str]:
+        """The first recording to show each picture. This reads every thumbnail of the map."""
+        owners: dict[bytes, str] = {}
+        if old := self._old:
+            for place, (start, stop) in zip(old.places(), pairwise(old.jpeg_offsets), strict=True):
+                key = _key(old.jpegs[start:stop].tobytes(), place.pose)
+                owners.setdefault(key, place.recording)
+        return owners
+
+
+def _key(jpeg: bytes, pose: Pose | None) -> bytes:
+    return hashlib.sha256(jpeg + np.array(pose_numbers(pose), float).tobytes()).digest()
