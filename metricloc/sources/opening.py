@@ -42,12 +42,16 @@ def open_sources(
     paths: Sequence[Path], topic: str | None = None, poses: Sequence[str] | None = None
 ) -> list[Source]:
     """`poses` has one entry for all the paths, or one for each."""
+    check_pose_count(paths, poses)
+    each = cycle(poses or [None])
+    return [open_source(path, topic, next(each)) for path in paths]
+
+
+def check_pose_count(paths: Sequence[Path], poses: Sequence[str] | None) -> None:
     if poses and len(poses) not in (1, len(paths)):
         raise MetriclocError(
             f"--poses is given {len(poses)} times: give it once, or once a recording"
         )
-    each = cycle(poses or [None])
-    return [open_source(path, topic, next(each)) for path in paths]
 
 
 def _open(path: Path, topic: str | None, poses: str | Path | None) -> Source:

@@ -184,3 +184,8 @@ def test_london_has_the_customary_radii_and_its_own_split(data):
     london = load(data / "london")
     assert (london.training.positive_radius, london.training.negative_radius) == (10, 25)
     assert (len(london.training), len(london.validation.queries)) == (3482, 238)
+
+
+def test_one_dataset_folder_takes_one_pose_file(tmp_path):
+    with pytest.raises(MetriclocError, match="--poses is given 2 times"):
+        load_data([tmp_path], SPEC, Recipe(), poses=["a.csv", "b.csv"])

@@ -24,7 +24,7 @@ from metricloc.model.spec import ModelSpec
 from metricloc.paths import expanded
 from metricloc.sources.geotags import read_geotags
 from metricloc.sources.listing import BAG_SUFFIXES, VIDEO_SUFFIXES, list_files, list_images
-from metricloc.sources.opening import open_sources
+from metricloc.sources.opening import check_pose_count, open_sources
 
 _SIDES = {"map": 0, "database": 0, "query": 1, "queries": 1}
 _VALIDATION = ("val", "valid", "validation")
@@ -48,6 +48,7 @@ def load_data(
     poses: Sequence[str] | None = None,
 ) -> Data:
     """`poses` has one entry for all the paths, or one for each. `spec` sizes a bag's frames."""
+    check_pose_count(paths, poses)  # here too, as a dataset folder counts as one
     reader = _Reader(spec, _radii(recipe), topic, poses)
     paths = [expanded(path) for path in paths]
     training, validation = (reader.passes(paths), None) if paths[1:] else reader.dataset(paths[0])
